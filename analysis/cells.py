@@ -22,7 +22,7 @@ def probe_cells(environment: Environment) -> tuple[list[Cell], Array]:
     probes: dict[tuple[str, frozenset[str]], tuple[int, str]] = {}
     belongs = np.full(len(environment.types), -1)
     for index, (phase, trial) in enumerate(environment.types):
-        if trial.is_probe:
+        if environment.tests[index]:
             key = (phase.name, frozenset(trial.cues or phase.present(trial)))
             belongs[index] = probes.setdefault(key, (len(probes), phase.label(trial)))[0]
     cells = [

@@ -161,6 +161,12 @@ class Result:
         """How much of the spread between subjects is the particles' doing, if there are any."""
         return diagnostics.monte_carlo(self.blocks, self.groups)
 
+    @property
+    def remarks(self) -> list[str]:
+        """Which phases counted as evidence, and whether the inference can be trusted."""
+        check = self.monte_carlo
+        return [*diagnostics.evidence_remarks(self.study), *(check.remarks if check else ())]
+
     def contrast(self, *texts: str) -> pd.DataFrame:
         """Estimates, intervals, effect sizes and tests of contrasts such as `K - X by group`."""
         parsed = (Contrast.parse(text, self.study) for text in texts)
@@ -189,13 +195,16 @@ class Result:
         subject = Subject(
             learner, rng=self.seed, group=name, number=number, outcomes=self.study.outcomes
         )
+        role = {name: role for name, role, _ in environment.phases}
         occasion = environment.schedule(stream)
         trials = environment.deliver(stream, occasion)
         for t in np.flatnonzero(trials.teaches[0])[:after]:
             phase, trial = environment.types[environment.type[occasion[0, t]]]
             came = Trial(phase.present(trial), trial.value, outcome=trial.outcome)
             subject.learn(
-                came if trials.value[0, t].any() else Trial(came.cues, 0), phase=phase.name
+                came if trials.value[0, t].any() else Trial(came.cues, 0),
+                phase=phase.name,
+                role=role[phase.name],
             )
         return subject
 

@@ -126,7 +126,7 @@ def models(groups: list[Group]) -> pd.DataFrame:
     def columns(group: Group) -> Columns:
         environment, _, arrays = group
         return {
-            "phase": _axis([name for name, _ in environment.phases], 1, 3),
+            "phase": _axis([name for name, *_ in environment.phases], 1, 3),
             "rule": _axis(environment.study.learner.candidates, 2, 3),
             "log_evidence": arrays.log_evidence,
             "probability": arrays.probability,

@@ -22,6 +22,7 @@ class Arrays(NamedTuple):
     type: Array  # [subject, measure]: its place in `Environment.types`
     value: Array  # [subject, measure, outcome], in the design's units
     prediction: Array  # [subject, measure, outcome], in the design's units
+    before: Array  # the same for the context alone, in standard units
     response: Array  # [subject, measure, outcome]
     state: Array  # [subject, measure, rule, quantity, outcome, cue], in standard units
     log_evidence: Array  # [subject, phase, rule]: of all trials so far
@@ -73,7 +74,8 @@ def run_block(block: Block, detail: Detail, twin: str = "", threads: int = 1) ->
         type=environment.type.take(occasion),
         value=pick(trials.value) * learner.outcome_unit,
         prediction=prediction * learner.outcome_unit,
-        response=environment.respond(task, stream, occasion, prediction),
+        before=pick(record.before),
+        response=environment.respond(task, stream, occasion, prediction, pick(record.before)),
         state=np.stack([pick(trace.state) for trace in record.traces], axis=2),
         log_evidence=record.log_evidence,
         counted=record.evidence.log_evidence,

@@ -35,7 +35,7 @@ def table_rows(environment: Environment, detail: Detail) -> int:
     """How many rows one subject adds to a table."""
     taught = int(environment.taught.sum())
     each = len(environment.layout.cues) * len(environment.study.learner.candidates)
-    trials = len(environment.type) - taught if detail == "responses" else taught
+    trials = int(environment.tests[environment.type].sum()) if detail == "responses" else taught
     return trials * len(environment.layout.outcomes) * (each if detail == "weights" else 1)
 
 

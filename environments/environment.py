@@ -11,6 +11,7 @@ from cuelab.environments.tasks import Task
 from cuelab.learners.streams import GOLDEN, Array, Stream, keys_of, mix
 from cuelab.learners.trials import Layout, Trials
 from cuelab.protocols.design import Phase
+from cuelab.protocols.roles import outcomes_on_offer, roles
 
 
 class Shuffle(NamedTuple):
@@ -50,16 +51,25 @@ class Environment:
     def __init__(self, study: Study, group: str) -> None:
         self.study, self.group, self.protocol = study, group, study.protocols[group]
         self.types = self.protocol.trials
-        self.phases = [(phase.name, len(phase)) for phase in self.protocol.phases]
+        role = roles(self.protocol)
+        self.phases = [(p.name, role[p.name], len(p)) for p in self.protocol.phases]
         self.taught = np.array([phase.training_trials for phase in self.protocol.phases])
         shown = [(tuple(sorted(p.present(trial))), not trial.is_probe) for p, trial in self.types]
-        index = {compound: i for i, compound in enumerate(dict.fromkeys(shown))}
+        asks = study.task.uses_context
+        alone = [((p.context,), False) if asks and p.context else None for p, _ in self.types]
+        index = {c: i for i, c in enumerate(dict.fromkeys([*shown, *filter(None, alone)]))}
         seen = (study.learner.sees(cues) for cues, _ in index)
         self.layout = Layout.of(seen, (trained for _, trained in index), study.outcomes)
 
         # By trial type.
         self.compound = np.array([index[compound] for compound in shown])
         self.teaches = np.array([trained for _, trained in shown])
+        self.context = np.array([index[compound] if compound else -1 for compound in alone])
+        self.tests = np.array([t.is_probe or p is self.protocol.measure for p, t in self.types])
+        offer = outcomes_on_offer(self.protocol, study.outcomes)
+        self.offered = np.array(
+            [[o in offer[p.name] for o in study.outcomes] for p, _ in self.types]
+        )
         self.probability = np.array([trial.probability for _, trial in self.types])
         self.value = (
             np.array(
@@ -116,15 +126,17 @@ class Environment:
         if (self.probability < 1).any():
             chance = stream.child("outcomes").across(self.keys[occasion]).uniform()
             value *= (chance < self.probability[kind])[..., None]
-        return Trials(
-            self.compound.take(kind), value, teaches, teaches if measure_training else ~teaches
-        )
+        measured = teaches if measure_training else self.tests.take(kind)
+        compound, context = self.compound.take(kind), self.context.take(kind)
+        return Trials(compound, value, teaches, measured, context, self.offered.take(kind, axis=0))
 
-    def respond(self, task: Task, stream: Stream, occasion: Array, prediction: Array) -> Array:
+    def respond(
+        self, task: Task, stream: Stream, occasion: Array, prediction: Array, before: Array
+    ) -> Array:
         """The responses to predictions, `[subject, trial, outcome]`, made on those occasions."""
         outcomes = keys_of(self.layout.outcomes)
         if np.any(task.bias_sd):
             bias = stream.child("bias").across(self.cue_keys[self.type[occasion]]).across(outcomes)
             prediction = prediction + np.reshape(task.bias_sd, (-1, 1, 1)) * bias.normal()
         noise = stream.child("responses").across(self.keys[occasion]).across(outcomes)
-        return task.respond(prediction, noise)
+        return task.situated(before, self.offered[self.type[occasion]]).respond(prediction, noise)

@@ -89,9 +89,15 @@ def _plain(value: Any) -> Any:
     if isinstance(value, Part):
         settings = value.settings()
         return _plain(settings) if len(settings) > 1 else value.kind
+    if isinstance(value, type) and issubclass(value, Part):
+        return value.kind
     if isinstance(value, Mapping):
         return {key: _plain(inner) for key, inner in value.items()}
     return [_plain(inner) for inner in value] if isinstance(value, list | tuple) else value
+
+
+def _one_line(key: str, value: Any) -> str:
+    return re.sub(r"\n *", "", tomli_w.dumps({key: value}))
 
 
 def to_toml(study: Study) -> str:
@@ -103,7 +109,7 @@ def to_toml(study: Study) -> str:
         lines.append(f"\n{tomli_w.dumps({'groups': {name: {}}})}")
         for phase, cell in phase_tables(protocol).items():
             pairs = cell.items() if isinstance(cell, dict) else ()
-            inline = ", ".join(tomli_w.dumps({key: value}).strip() for key, value in pairs)
+            inline = ", ".join(_one_line(key, value) for key, value in pairs)
             line = tomli_w.dumps({phase: 0 if inline else cell})
             lines.append(line.removesuffix("0\n") + f"{{ {inline} }}\n" if inline else line)
     return tomli_w.dumps({"format": FORMAT, "version": __version__} | data) + "".join(lines)

@@ -14,7 +14,7 @@ MAX_GROUPS = 500
 
 def _phase(name: str, data: Any, texts: list[str]) -> Phase:
     with place(str(name)):
-        keys = ("trials", "repeat", "order", "context")
+        keys = ("trials", "repeat", "order", "context", "role", "outcomes")
         table = table_of(data, keys) if isinstance(data, Mapping) else {"trials": data}
         trials = table.pop("trials", None)
         if isinstance(trials, list) and all(isinstance(text, str) for text in trials):
@@ -63,6 +63,8 @@ def phase_tables(protocol: Protocol) -> dict[str, Any]:
             "repeat": phase.repeat > 1 and phase.repeat,
             "order": phase.order,
             "context": phase.context,
+            "role": phase.role,
+            "outcomes": list(phase.outcomes),
         }
         given = {key: value for key, value in options.items() if value}
         tables[phase.name] = {"trials": phase.notation} | given if given else phase.notation

@@ -19,13 +19,18 @@ KEYS = tuple(attrs.fields_dict(Study))
 _FIRST = ("species", "learner.kind", "task.kind", "learner.preset")  # they reset other settings
 
 
+def _table_of(part: Learner | Task) -> dict[str, Any]:
+    """The class stands in place of its name, which another class may share."""
+    return part.settings() | {"kind": type(part)}
+
+
 def tables_of(study: Study) -> dict[str, Any]:
     """What `build` turns back into `study`."""
     sizes = set(study.subjects.values())
     return attrs.asdict(study, recurse=False) | {
         "subjects": sizes.pop() if len(sizes) == 1 else study.subjects,
-        "learner": study.learner.settings(),
-        "task": study.task.settings(),
+        "learner": _table_of(study.learner),
+        "task": _table_of(study.task),
         "spread": {path: spread.settings() for path, spread in study.spread.items()},
     }
 
@@ -50,7 +55,7 @@ def _change(data: dict[str, Any], path: str, value: Any) -> None:
     try:
         head = find("setting", head, [*KEYS, "trials"])
     except InputError:
-        parts = {"learner": Learner.kinds, "task": Task.kinds}
+        parts = {"learner": Learner.kinds(), "task": Task.kinds()}
         inner = [
             f"{o}.{key}" for o, kinds in parts.items() for p in kinds.values() for key in p.fields()
         ]
@@ -61,7 +66,7 @@ def _change(data: dict[str, Any], path: str, value: Any) -> None:
     elif head == "species" and not rest:
         _change_species(data, find("species", value, SPECIES))
     elif head in ("learner", "task") and isinstance(value, Learner | Task):
-        data[head] = value.settings()
+        data[head] = _table_of(value)
     elif head in ("learner", "task"):
         _change_part(data, head, rest or "kind", value)
     elif not rest:
@@ -103,7 +108,8 @@ def _change_species(data: dict[str, Any], species: str) -> None:
     """Values that are just the old species' presets give way to the new one's."""
     old, learner = _species_of(data), as_table(data.get("learner"))
     data["learner"] = {k: v for k, v in learner.items() if old["learner"].get(k) != v}
-    if as_table(data.get("task")).get("kind", old["task"]["kind"]) == old["task"]["kind"]:
+    usual = Task.named(old["task"]["kind"])
+    if Task.named(as_table(data.get("task")).get("kind", usual)) is usual:
         _change_part(data, "task", "kind", SPECIES[species]["task"]["kind"])
     data["species"] = species
 
@@ -113,14 +119,15 @@ def _change_part(data: dict[str, Any], head: str, key: str, value: Any) -> None:
     if key == "kind":
         family: Any = Learner if head == "learner" else Task
         usual = "bayesian" if head == "learner" else _species_of(data)["task"]["kind"]
-        new = family.named(value)
-        if new is not family.named(table.get("kind", usual)):
+        old = family.named(table.get("kind", usual))
+        new = old if value == old.kind else family.named(value)
+        if new is not old:
             # Another kind starts from its own presets, and keeps what no theory or scale colours.
             kept = ("outcome_unit", "configural") if head == "learner" else ("bias_sd",)
             table = {name: table[name] for name in kept if name in table}
             spreads = leaves(_table(data.get("spread")))
             data["spread"] = {p: v for p, v in spreads if not p.startswith(f"{head}.")}
-        data[head] = table | {"kind": new.kind}
+        data[head] = table | {"kind": new}
     elif head == "learner" and key == "preset":
         preset = PARAMETER_SETS[find("preset", value, PARAMETER_SETS)]
         if "drift_sd" in preset:  # a whole set replaces the last one

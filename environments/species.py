@@ -5,17 +5,13 @@ from typing import Any
 
 from cuelab.environments.tasks import Task
 from cuelab.learners import associative as _  # noqa: F401  (defining the learners names them)
-from cuelab.learners.bayesian import PARAMETER_SETS, Bayesian
+from cuelab.learners.bayesian import PARAMETER_SETS, Bayesian, species_set
 from cuelab.learners.belief import Learner
 from cuelab.protocols.errors import find, place
 
 SPECIES: dict[str, dict[str, dict[str, Any]]] = {
-    "human": {"learner": PARAMETER_SETS["human"], "task": {"kind": "rating"}},
-    # §3.4.3 says only that rats lean to linear-sum. 3.2 is where "substantial" starts in Table 2.1.
-    "rat": {
-        "learner": PARAMETER_SETS["rat"] | {"rule_prior": {"linear-sum": 3.2}},
-        "task": {"kind": "suppression"},
-    },
+    "human": {"learner": species_set("human"), "task": {"kind": "rating"}},
+    "rat": {"learner": species_set("rat"), "task": {"kind": "suppression"}},
 }
 
 
@@ -29,13 +25,12 @@ def as_table(data: Any) -> dict[str, Any]:
 def learner_for(species: str, data: Any) -> Learner:
     with place("learner"):
         if isinstance(data, Learner | type):
-            return Learner.read(data)
+            return Learner.read(data).for_species(species)
         table = {"kind": "bayesian"} | as_table(data)
-        if issubclass(Learner.named(table["kind"]), Bayesian):
-            preset = find("preset", table.pop("preset", species), PARAMETER_SETS)
-            presets = SPECIES[species]["learner"] | PARAMETER_SETS[preset]
-            table = presets | {key.replace("-", "_"): value for key, value in table.items()}
-        return Learner.read(table)
+        if "preset" in table and issubclass(Learner.named(table["kind"]), Bayesian):
+            preset = PARAMETER_SETS[find("preset", table.pop("preset"), PARAMETER_SETS)]
+            table = preset | {key.replace("-", "_"): value for key, value in table.items()}
+        return Learner.read(table).for_species(species)
 
 
 def task_for(species: str, data: Any) -> Task:

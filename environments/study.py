@@ -18,6 +18,7 @@ from cuelab.learners.trials import OUTCOME
 from cuelab.protocols.design import Protocol, known_order
 from cuelab.protocols.errors import InputError, find, place, unknown, whole_number
 from cuelab.protocols.markup import html_table
+from cuelab.protocols.roles import can_make_an_inhibitor, roles
 from cuelab.protocols.tables import design_table
 
 SUBJECTS = 24
@@ -92,6 +93,8 @@ class Study:
         settle("subjects", _sizes(self.subjects, self))
         settle("learner", learner_for(self.species, self.learner))
         settle("task", task_for(self.species, self.task))
+        for path in read_spreads(self.spread):
+            settle("learner", self.learner.varying(path.lower().removeprefix("learner.")))
         settle("spread", _spread(self.spread, self))
         whole_number("the number of subjects", sum(self.subjects.values()), 1, MAX_SUBJECTS)
         self._check_outcomes()
@@ -105,6 +108,11 @@ class Study:
     def _check_outcomes(self) -> None:
         named = self.outcomes != (OUTCOME,)
         for group, protocol in self.groups.items():
+            for phase in protocol.phases:
+                for name in phase.outcomes:
+                    if name not in self.outcomes:
+                        with place(f"group {group}, {phase.name}"):
+                            raise unknown("outcome", name, self.outcomes)
             for phase, trial in protocol.trials:
                 if trial.value:
                     with place(f"group {group}, {phase.name}, '{trial}'"):
@@ -141,7 +149,8 @@ class Study:
     @cached_property
     def protocols(self) -> dict[str, Protocol]:
         """The groups' protocols as they run: one with no probe ends by probing each cue."""
-        return {name: protocol.tested() for name, protocol in self.groups.items()}
+        taken = [phase.name for group in self.groups.values() for phase in group.phases]
+        return {name: protocol.tested(taken) for name, protocol in self.groups.items()}
 
     @cached_property
     def phases(self) -> tuple[str, ...]:
@@ -163,16 +172,29 @@ class Study:
     @cached_property
     def evidence_phases(self) -> tuple[str, ...]:
         """The phases whose trials count as evidence for choosing between rules."""
-        taught = (
-            p.name for group in self.groups.values() for p, t in group.trials if not t.is_probe
-        )
-        return tuple(filter(self.learner.counts, dict.fromkeys(taught)))
+        counted = []
+        for protocol in self.protocols.values():
+            role = roles(protocol)
+            for phase in protocol.phases:
+                if phase.training_trials and self.learner.counts(phase.name, role[phase.name]):
+                    counted.append(phase.name)
+        return tuple(dict.fromkeys(counted))
 
     @cached_property
     def suited_task(self) -> Task:
         """The task, with anything that it leaves to the design filled in."""
         values = (trial.value or 0 for group in self.groups.values() for _, trial in group.trials)
-        return self.task.suited(self.learner.outcome_unit, negative=min(values) < 0)
+        inhibitor = any(map(can_make_an_inhibitor, self.groups.values()))
+        unit = self.learner.outcome_unit
+        return self.task.suited(unit, negative=min(values) < 0, inhibitor=inhibitor)
+
+    @property
+    def variability(self) -> tuple[str, ...]:
+        """How the study says that its subjects differ. Their orders of trials do not count."""
+        sources = ["their few particles"] if self.learner.stochastic else []
+        sources += self.task.variability
+        sources += [f"the spread of {path}" for path, s in self.spread.items() if s.sd != 0]
+        return tuple(sources)
 
     def parameter(self, path: str) -> Parameter:
         return Parameter.at(path, self.learner, self.task)

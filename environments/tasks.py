@@ -23,6 +23,9 @@ class Task(Part, ABC):
     measure: ClassVar[str] = "response"
     noise_sd: Number = number(0.0, 0)
     bias_sd: Number = number(0.0, 0, usual=(0, 1))
+    uses_context: ClassVar[bool] = False  # whether the response depends on `before`
+    _before: Number = attrs.field(default=0.0, repr=False, eq=False)
+    _offered: Array | None = attrs.field(default=None, repr=False, eq=False)
 
     def __attrs_post_init__(self) -> None:
         low, high = self.limits
@@ -46,9 +49,28 @@ class Task(Part, ABC):
     def expect(self, prediction: Array) -> Array:
         """The response with no noise."""
 
-    def suited(self, unit: float, *, negative: bool) -> Self:
-        """This task, for a design with this standard outcome and perhaps negative outcomes."""
+    @property
+    def variability(self) -> tuple[str, ...]:
+        """What in this task makes subjects' responses differ."""
+        sources = []
+        if np.any(self.noise_sd):
+            sources.append("response noise")
+        if np.any(self.bias_sd):
+            sources.append("lasting response biases")
+        if type(self).respond not in (Task.respond, Suppression.respond, Choice.respond):
+            sources.append("the task's own noise")
+        return tuple(sources)
+
+    def suited(self, unit: float, *, negative: bool, inhibitor: bool) -> Self:
+        """This task, for a design with this standard outcome.
+
+        The design may have `negative` outcomes, and may be able to make an `inhibitor`.
+        """
         return self
+
+    def situated(self, before: Array, offered: Array) -> Self:
+        """This task, given what the context alone predicts and which answers are on offer."""
+        return attrs.evolve(self, before=before, offered=offered)
 
     def respond(self, prediction: Array, noise: Stream) -> Array:
         """Responses. `noise` has one key for each prediction."""
@@ -93,7 +115,7 @@ class Rating(Task):
     """
 
     measure: ClassVar[str] = "rating"
-    scale: Interval = interval((0, 100))
+    scale: Interval | None = interval()
     range: Interval | None = interval()
     mapping: str = option("linear", "logistic")
     slope: Number = number(10.0, 0, usual=(0.5, 100))
@@ -101,34 +123,45 @@ class Rating(Task):
 
     @property
     def limits(self) -> Interval:
-        return self.scale
+        return self.scale or (0.0, 100.0)
 
     @property
     def unclipped(self) -> Interval:
         return self.range or (0, 1) if self.mapping == "linear" else super().unclipped
 
-    def suited(self, unit: float, *, negative: bool) -> Self:
-        low, high = self.range or (-unit if negative or self.scale[0] < 0 else 0, unit)
-        return attrs.evolve(self, range=(low / unit, high / unit))
+    def suited(self, unit: float, *, negative: bool, inhibitor: bool) -> Self:
+        scale = self.limits
+        if inhibitor and self.scale is None and self.range is None:
+            scale = (-100.0, 100.0)
+        low, high = self.range or (-unit if negative or scale[0] < 0 else 0, unit)
+        return attrs.evolve(self, scale=scale, range=(low / unit, high / unit))
 
     def expect(self, prediction: Array) -> Array:
         low, high = self.range or (0, 1)
         x = (prediction - low) / (high - low)
         if self.mapping == "logistic":
             x = 0.5 + 0.5 * np.tanh(shaped(self.slope, x) * (x - shaped(self.midpoint, x)) / 2)
-        return np.asarray(self.scale[0] + (self.scale[1] - self.scale[0]) * np.clip(x, 0, 1))
+        bottom, top = self.limits
+        return np.asarray(bottom + (top - bottom) * np.clip(x, 0, 1))
 
 
 @attrs.frozen(kw_only=True)
 class Suppression(Task):
-    """The Pavlovian chamber. A rat presses N times before the cue and N (1 − w) times during it,
-    so the suppression ratio is (1 − w) / (2 − w) (Eq. 3.15), and 0 from w = 1.
+    """The Pavlovian chamber. A rat presses N (1 − c) times before the cue, where c is what the
+    context predicts, and N (1 − w) times during it. Neither count is below 0. Kamin's suppression
+    ratio is (1 − w) / ((1 − w) + (1 − c)), which is Eq. 3.15 where c is 0.
 
     With a `baseline` N, both counts are Poisson. A rat that never presses scores 0.5.
     """
 
     measure: ClassVar[str] = "suppression ratio"
+    uses_context: ClassVar[bool] = True
     baseline: Number | None = number(None, 1e-3, usual=(2, 200))
+
+    @property
+    def variability(self) -> tuple[str, ...]:
+        presses = () if self.baseline is None else ("Poisson lever presses",)
+        return (*super().variability, *presses)
 
     @property
     def limits(self) -> Interval:
@@ -139,17 +172,15 @@ class Suppression(Task):
         return -np.inf, 1.0
 
     def expect(self, prediction: Array) -> Array:
-        rate = np.maximum(1 - prediction, 0)
-        return np.asarray(rate / (rate + 1))
+        return _ratio(_pressing(prediction), _pressing(self._before))
 
     def respond(self, prediction: Array, noise: Stream) -> Array:
         if self.baseline is None:
             return super().respond(prediction, noise)
         baseline = shaped(self.baseline, prediction)
-        before = noise.child("before").poisson(baseline)
-        during = noise.child("during").poisson(baseline * np.maximum(1 - prediction, 0))
-        presses = before + during
-        return self._blur(np.where(presses, during / np.maximum(presses, 1), 0.5), noise)
+        before = noise.child("before").poisson(baseline * _pressing(self._before))
+        during = noise.child("during").poisson(baseline * _pressing(prediction))
+        return self._blur(_ratio(during, before), noise)
 
     def moments(self, prediction: Array) -> tuple[Array, Array]:
         """Given the total n, presses during the cue are binomial: the variance is p (1 − p) / n."""
@@ -157,7 +188,8 @@ class Suppression(Task):
         if self.baseline is None:
             return mean, variance
         ratio = self.expect(prediction)
-        total = shaped(self.baseline, ratio) / (1 - ratio)
+        pressing = _pressing(prediction) + _pressing(self._before)
+        total = np.maximum(shaped(self.baseline, ratio) * pressing, 1e-9)
         silent, large = np.exp(-total), total > 100
         modest = np.minimum(total, 100)
         inverse = np.where(large, 1 / np.maximum(total - 1, 1), _inverse_count(modest))
@@ -165,6 +197,16 @@ class Suppression(Task):
             1 - ratio
         ) * inverse
         return mean + silent * (0.5 - mean), variance
+
+
+def _pressing(fear: Number) -> Array:
+    """The rate of pressing, as a share of the rate with nothing to fear."""
+    return np.asarray(np.maximum(1 - fear, 0))
+
+
+def _ratio(during: Array, before: Array) -> Array:
+    presses = during + before
+    return np.where(presses > 0, during / np.maximum(presses, 1e-300), 0.5)
 
 
 def _inverse_count(rate: Array) -> Array:
@@ -192,14 +234,20 @@ class Choice(Task):
         return 0.0, 1.0
 
     def expect(self, prediction: Array) -> Array:
-        if prediction.shape[-1] == 1:
-            return np.clip(prediction, 0, 1)
+        offered = np.ones(prediction.shape[-1], bool) if self._offered is None else self._offered
         if self.mapping == "luce":
-            odds = np.maximum(prediction, 0) + 1e-12
+            odds = (np.maximum(prediction, 0) + 1e-12) * offered
         else:
-            below_best = prediction - prediction.max(axis=-1, keepdims=True)
+            strength = np.where(offered, prediction, -np.inf)
+            below_best = strength - strength.max(axis=-1, keepdims=True)
             odds = np.exp(below_best / shaped(self.temperature, prediction))
-        return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
+        yes_or_no = offered.sum(axis=-1, keepdims=True) == 1
+        chance = odds / odds.sum(axis=-1, keepdims=True)
+        return np.where(yes_or_no, np.clip(prediction, 0, 1) * offered, chance)
+
+    @property
+    def variability(self) -> tuple[str, ...]:
+        return (*super().variability, "chance in their choices")
 
     def respond(self, prediction: Array, noise: Stream) -> Array:
         reached = self.expect(prediction).cumsum(axis=-1) > noise.uniform()[..., :1]

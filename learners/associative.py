@@ -29,6 +29,11 @@ class Step:
     present: Array
     outcome: Array  # λ
     total: Array  # ΣV, over the cues that are present
+    offered: Array  # whether each outcome is among the answers on offer
+
+    def over_outcomes(self, values: Array) -> Array:
+        """The sum over the outcomes on offer. A cue has one attention, whatever it predicts."""
+        return np.asarray((values * self.offered).sum(axis=1, keepdims=True))
 
     @property
     def error(self) -> Array:
@@ -97,7 +102,9 @@ class Strengths(Belief):
         at, present = self.places(compound), self.present.take(compound, axis=0)
         strength = self.strength.take(at)
         total = _total(strength)[..., None]
-        step = Step(strength, self.alpha.take(at), present, value[..., None], total)
+        step = Step(
+            strength, self.alpha.take(at), present, value[..., None], total, self.offered[..., None]
+        )
         self.update(step, at, present * teaches[:, None, None])
 
     def update(self, step: Step, at: Array, learns: Array) -> None:
@@ -130,6 +137,28 @@ class AttentiveStrengths(Strengths):
         return np.concatenate([super().describe(), self.alpha[:, None, :, :-1]], axis=1)
 
 
+class OpponentStrengths(AttentiveStrengths):
+    """Each outcome has a twin of the opposite sign, with strengths of its own."""
+
+    def __init__(self, learner: Associative, layout: Layout, subjects: int) -> None:
+        super().__init__(learner, attrs.evolve(layout, outcomes=layout.outcomes * 2), subjects)
+        self.kinds = len(layout.outcomes)
+        self.strength[:, self.kinds :] = 0
+
+    def predict(self, compound: Array) -> Array:
+        total = super().predict(compound)
+        return np.asarray(total[:, : self.kinds] - total[:, self.kinds :])
+
+    def learn(self, compound: Array, value: Array, teaches: Array) -> None:
+        self.offered = np.hstack([self.offered] * 2)
+        super().learn(compound, np.maximum(np.hstack([value, -value]), 0), teaches)
+
+    def describe(self) -> Array:
+        both = super().describe()
+        both[:, 0, : self.kinds] -= both[:, 0, self.kinds :]
+        return both[:, :, : self.kinds]
+
+
 class RevaluedStrengths(Strengths):
     """Strengths that also change for absent cues which a present cue brings to mind."""
 
@@ -147,7 +176,14 @@ class RevaluedStrengths(Strengths):
         recalled = ((present @ self.links.T) * self.seen) @ self.links > 0
         sign = np.where(present[:, None], 1, -self.absent_ratio * recalled[:, None])
         total = self.predict(compound)[..., None]
-        step = Step(self.strength, self.alpha * sign, present[:, None], value[..., None], total)
+        step = Step(
+            self.strength,
+            self.alpha * sign,
+            present[:, None],
+            value[..., None],
+            total,
+            self.offered[..., None],
+        )
         self.strength += teaches[:, None, None] * self.learner.change(step)
         self.seen |= teaches[:, None] & (compound[:, None] == self.compounds)
 
@@ -155,6 +191,27 @@ class RevaluedStrengths(Strengths):
 @attrs.frozen(kw_only=True)
 class RescorlaWagner(Associative):
     """ΔV = α β (λ − ΣV)."""
+
+    def beliefs(self, layout: Layout, stream: Stream) -> list[Belief]:
+        self.check_rates(layout, len(stream.keys))
+        return super().beliefs(layout, stream)
+
+    def check_rates(self, layout: Layout, subjects: int) -> None:
+        """A trial multiplies the error by 1 − β Σα, so it shrinks only if β Σα is below 2."""
+        beta = self.beta if self.beta_off is None else np.maximum(self.beta, self.beta_off)
+        alpha = np.pad(cue_table(self.alpha, layout.cues, subjects), ((0, 0), (0, 1)))
+        if np.max(beta) * alpha.max() * layout.sizes.max() < 2:
+            return
+        for members, size, trained in zip(
+            layout.members, layout.sizes, layout.trained, strict=True
+        ):
+            gain = np.max(beta * alpha[:, members].sum(axis=1))
+            if trained and gain >= 2:
+                raise Runaway(
+                    f"{self.kind} cannot converge on a compound of {size} cues: beta times the sum "
+                    f"of their alphas is {gain:.3g}, and from 2 each trial overshoots by as much "
+                    "as it corrects, without limit. Lower learner.alpha or learner.beta."
+                )
 
     def change(self, step: Step) -> Array:
         return np.asarray(step.alpha * (self.rate(step.outcome != 0) * step.error))
@@ -170,6 +227,7 @@ class VanHammeWasserman(RescorlaWagner):
     absent_ratio: Number = number(0.5, 0, 1, fitted=True)
 
     def beliefs(self, layout: Layout, stream: Stream) -> list[Belief]:
+        self.check_rates(layout, len(stream.keys))
         return [RevaluedStrengths(self, layout, len(stream.keys))]
 
     def cost(self, layout: Layout) -> Cost:
@@ -182,6 +240,7 @@ class Mackintosh(Associative):
     """ΔV = α β (λ − V), and Δα = θ (|λ − (ΣV − V)| − |λ − V|), with α kept in [0.1, 1].
 
     Attention goes to a cue that predicts the outcome better than the others do together.
+    With several outcomes, Δα is summed over those on offer.
     """
 
     alpha: ByCue = number(0.5, 0, 1, by_cue=True, fitted=True)
@@ -195,6 +254,7 @@ class Mackintosh(Associative):
 
     def attend(self, step: Step) -> Array:
         advantage = np.abs(step.error + step.strength) - np.abs(step.outcome - step.strength)
+        advantage = step.over_outcomes(advantage)
         return np.asarray(np.clip(step.alpha + shaped(self.theta, advantage) * advantage, 0.1, 1))
 
 
@@ -202,7 +262,8 @@ class Mackintosh(Associative):
 class PearceKayeHall(Associative):
     """With e = λ − ΣV: ΔV = α β λ if e > 0, and α β_off e if not. Then α ← γ |e| + (1 − γ) α ≤ 1.
 
-    Attention goes to a cue whose outcome was a surprise.
+    Attention goes to a cue whose outcome was a surprise. With several outcomes, |e| is summed over
+    those on offer. An outcome below 0 is learned as one of the opposite kind, which subtracts.
     """
 
     alpha: ByCue = number(0.5, 0, 1, by_cue=True, fitted=True)
@@ -218,7 +279,11 @@ class PearceKayeHall(Associative):
 
     def attend(self, step: Step) -> Array:
         gamma = shaped(self.gamma, step.alpha)
-        return np.asarray(np.minimum(gamma * np.abs(step.error) + (1 - gamma) * step.alpha, 1))
+        surprise = step.over_outcomes(np.abs(step.error))
+        return np.asarray(np.minimum(gamma * surprise + (1 - gamma) * step.alpha, 1))
+
+    def beliefs(self, layout: Layout, stream: Stream) -> list[Belief]:
+        return [OpponentStrengths(self, layout, len(stream.keys))]
 
 
 @attrs.frozen(kw_only=True)

@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 from cuelab.learners.belief import Learner
-from cuelab.learners.policies import Evidence, is_named
+from cuelab.learners.policies import Evidence
 from cuelab.learners.streams import Array, Stream
 from cuelab.learners.trials import Layout, Trace, Trials
 
@@ -17,6 +17,7 @@ class Record:
 
     traces: list[Trace]  # one for each candidate
     prediction: Array  # [subject, trial, outcome], under the policy; 0 where none was wanted
+    before: Array  # the same for the context alone
     log_evidence: Array  # [subject, phase, rule]: of all trials up to the end of each phase
     evidence: Evidence  # [subject, phase, rule]: of the evidence phases alone
 
@@ -35,19 +36,19 @@ class Batch:
     def follow(
         self,
         trials: Trials,
-        phases: Sequence[tuple[str, int]],
+        phases: Sequence[tuple[str, str, int]],
         *,
         record: bool = False,
         each: Callable[..., Iterable[Trace]] = map,
     ) -> Record:
-        """Go through `trials`, which are divided into `phases`, each a name and a length.
+        """Go through `trials`, which are divided into `phases`, each a name, a role and a length.
 
         `each` is a `map` over the beliefs, which may use threads.
         """
-        names, lengths = zip(*phases, strict=True)
+        names, roles, lengths = zip(*phases, strict=True)
         ends = np.cumsum(lengths)
-        counts = np.repeat([self.learner.counts(name) for name in names], lengths)
-        posttraining = np.repeat([is_named(name, "posttraining") for name in names], lengths)
+        counts = np.repeat(list(map(self.learner.counts, names, roles)), lengths)
+        posttraining = np.repeat([role == "posttraining" for role in roles], lengths)
         traces = list(each(lambda belief: belief.follow(trials, record=record), self.beliefs))
 
         # Running totals have one entry before each trial, and one after the last.
@@ -61,16 +62,17 @@ class Batch:
         self.log_evidence = total[:, -1]
         self.evidence = Evidence(counted[:, -1], prior, late[-1:])
 
-        prediction = traces[0].prediction
+        prediction, before = traces[0].prediction, traces[0].before
         if len(traces) > 1:
             asked = np.flatnonzero(trials.measured.any(axis=0))
             shares = self.learner.weigh(Evidence(counted[:, asked], prior, late[asked]))
-            prediction = np.zeros_like(prediction)
-            prediction[:, asked] = sum(
-                shares[..., rule, None] * trace.prediction[:, asked]
-                for rule, trace in enumerate(traces)
-            )
-        return Record(traces, prediction, total, Evidence(counted[:, ends], prior, late[ends]))
+            prediction, before = np.zeros_like(prediction), np.zeros_like(before)
+            for rule, trace in enumerate(traces):
+                prediction[:, asked] += shares[..., rule, None] * trace.prediction[:, asked]
+                before[:, asked] += shares[..., rule, None] * trace.before[:, asked]
+        before = before * (trials.context >= 0)[..., None]
+        evidence = Evidence(counted[:, ends], prior, late[ends])
+        return Record(traces, prediction, before, total, evidence)
 
     def _counted(self, steps: Array, trials: Trials, counts: Array) -> Array:
         """Each trial's evidence if its phase counts, less the threshold of §3.4.2 if one is due.

@@ -1,7 +1,7 @@
 """The Bayesian learner of Rojas (2010): drifting weights, candidate rules and a policy."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
 import attrs
 import numpy as np
@@ -15,19 +15,22 @@ from cuelab.learners.parts import (
     Interval,
     Limits,
     Number,
+    Unstated,
     cue_table,
     for_cue,
     interval,
     number,
     option,
 )
-from cuelab.learners.policies import Evidence, Policy, Timing, is_named
+from cuelab.learners.policies import Evidence, Policy, Timing
 from cuelab.learners.rules import CompiledRule, LinearSum, NoisyMax, Rule
 from cuelab.learners.streams import Array, Stream
 from cuelab.learners.trials import Layout
 from cuelab.protocols.errors import InputError, clean_name, find, place
 
 MAX_PARTICLES = 2_000_000
+FEW_PARTICLES = 100  # the centre of a spread over a count that is not given
+ENOUGH = {"kalman": 2000, "particles": 10_000, "grid": 1}  # for the theory's own answer
 
 
 def _set(hidden: float, drift: float, outcome: float, temperature: float) -> dict[str, Any]:
@@ -43,6 +46,13 @@ PARAMETER_SETS: dict[str, dict[str, Any]] = {
     "noisy-or": _set(0.6, 0.1, 0.01, 0.1) | {"bounds": [0, 1]},  # Table 3.1
     "wide-prior": {"prior_sd": 1.0},
 }
+
+
+def species_set(species: str) -> dict[str, Any]:
+    """A species' parameters."""
+    # §3.4.3 says only that rats lean to linear-sum. 3.2 is where "substantial" starts in Table 2.1.
+    lean = {"rule_prior": {"linear-sum": 3.2}} if species == "rat" else {}
+    return PARAMETER_SETS[species] | lean
 
 
 def _rules(rules: Any) -> tuple[Rule, ...]:
@@ -80,7 +90,9 @@ class Bayesian(Learner):
     """Weights start at N(`prior_mean`, `prior_sd`²) and drift by N(0, `drift_sd`²) before a trial.
 
     A present cue's effect is its weight plus N(0, `hidden_sd`²), and the outcome is a rule of the
-    effects plus N(0, `outcome_sd`²). The defaults are the human set. See docs/models.md.
+    effects plus N(0, `outcome_sd`²). What is left unset comes from the species, and
+    is the human set until then. With no number of `particles`, a subject gives the theory's own
+    answer. See docs/models.md.
     """
 
     rules: tuple[Rule, ...] = attrs.field(default=("linear-sum", "noisy-max"), converter=_rules)
@@ -89,18 +101,18 @@ class Bayesian(Learner):
         default=None, converter=_rule_prior
     )
     evidence: str | tuple[str, ...] = attrs.field(default="auto", converter=_evidence)
-    inference: str = option("particles", "kalman", "grid")
-    particles: int | Array = number(100, 1, MAX_PARTICLES, usual=(5, 1000), whole=True)
+    inference: str = option("auto", "particles", "kalman", "grid")
+    particles: int | Array | None = number(None, 1, MAX_PARTICLES, usual=(5, 1000), whole=True)
     resampling: str = option(*RESAMPLING)
     ess_threshold: Number = number(1.0, 0, 1)
     bins: int | None = number(None, 4, 2000, whole=True)
     prior: str = option("normal", "uniform")
     prior_mean: ByCue = number(0.0, usual=(-1, 1), by_cue=True, fitted=True)
     prior_sd: ByCue = number(0.05, 0, usual=(0.01, 3), by_cue=True, fitted=True)
-    drift_sd: ByCue = number(0.3, 0, usual=(0.003, 2), by_cue=True, fitted=True)
+    drift_sd: ByCue = number(Unstated(0.3), 0, usual=(0.003, 2), by_cue=True, fitted=True)
     hidden_sd: Number = number(0.6, 0, usual=(0.01, 3))
     outcome_sd: Number = number(0.01, 1e-6, usual=(0.01, 3))
-    temperature: Number = number(0.4, 0, usual=(0.02, 5))
+    temperature: Number = number(Unstated(0.4), 0, usual=(0.02, 5))
     slots: int = number(1, 1, 2, whole=True)
     drift: str = option("present", "all")
     bounds: Interval | Mapping[str, Interval] | None = interval(by_cue=True)
@@ -141,6 +153,55 @@ class Bayesian(Learner):
             if rule.bounds or self.bounds:
                 raise InputError('inference = "kalman" has no bounds. Use "particles" or "grid".')
 
+    def for_species(self, species: str) -> Self:
+        usual, changes = species_set(species), {}
+        for name in ("drift_sd", "temperature"):  # the sets differ in no others
+            value = getattr(self, name)
+            if isinstance(value, Unstated):
+                changes[name] = Unstated(usual[name])
+            elif isinstance(value, Mapping) and isinstance(value["default"], Unstated):
+                changes[name] = {**value, "default": Unstated(usual[name])}
+        return attrs.evolve(self, rule_prior=self.rule_prior or usual.get("rule_prior"), **changes)
+
+    def varying(self, name: str) -> Self:
+        if name == "particles" and self.particles is None:
+            return attrs.evolve(self, particles=FEW_PARTICLES)
+        return self
+
+    @property
+    def method(self) -> str:
+        """The inference in use. A count means the sources' filter, and none means the best."""
+        if self.inference != "auto":
+            return self.inference
+        gaussian = all(
+            isinstance(rule, CompiledRule) and not (rule.binary or rule.bounds)
+            for rule in self.rules
+        )
+        return "kalman" if self.particles is None and gaussian and not self.bounds else "particles"
+
+    @property
+    def count(self) -> int | Array:
+        """The number of particles, or of Kalman filters in a mixture."""
+        return ENOUGH[self.method] if self.particles is None else self.particles
+
+    @property
+    def stochastic(self) -> bool:
+        return self.method == "particles" and self.particles is not None
+
+    @property
+    def described(self) -> str:
+        parts = [" or ".join(self.candidates)]
+        if len(self.rules) > 1:
+            parts.append(f"{self.policy.kind} policy")
+        if self.stochastic:
+            parts.append(f"{self.count:,} particles")
+        else:
+            means = {"kalman": "Kalman filters", "grid": "a grid"}
+            parts.append(
+                f"ideal inference by {means.get(self.method, f'{self.count:,} particles')}"
+            )
+        return f"Bayesian learner ({', '.join(parts)})"
+
     @property
     def candidates(self) -> tuple[str, ...]:
         return tuple(rule.name or rule.kind for rule in self.rules)
@@ -155,9 +216,9 @@ class Bayesian(Learner):
     def needs_threshold(self) -> bool:
         return self.slots > 1 and len(self.rules) > 1 and not self.rules[0].binary
 
-    def counts(self, phase: str) -> bool:
+    def counts(self, phase: str, role: str) -> bool:
         if self.evidence == "auto":
-            return is_named(phase, "pretraining") or is_named(phase, "posttraining")
+            return role in ("pretraining", "posttraining")
         return self.evidence == "all" or phase.casefold() in map(str.casefold, self.evidence)
 
     def weigh(self, evidence: Evidence) -> Array:
@@ -201,14 +262,14 @@ class Bayesian(Learner):
             rule = attrs.evolve(rule, temperature=self.temperature)
         code, temperature = rule.form if isinstance(rule, CompiledRule) else (-1, 0.0)
         low, high = np.array([self._bounds(rule, cue) for cue in cues]).T.copy()
-        exact = self.inference == "kalman" and isinstance(rule, LinearSum)
+        exact = self.method == "kalman" and isinstance(rule, LinearSum)
         return Model(
             rule=code,
             slots=1 if rule.binary else self.slots,
             drifts_all=self.drift == "all",
             uniform=self.prior == "uniform",
             resampling=RESAMPLING.index(self.resampling),
-            particles=np.full(subjects, 1 if exact else self.particles, np.int64),
+            particles=np.full(subjects, 1 if exact else self.count, np.int64),
             ess_threshold=np.full(subjects, self.ess_threshold, float),
             hidden_sd=np.full(subjects, self.hidden_sd, float),
             outcome_sd=np.full(subjects, self.outcome_sd, float),
@@ -227,9 +288,9 @@ class Bayesian(Learner):
         from cuelab.learners import filters  # which imports Numba
 
         model = self.model(rule, layout.cues, len(stream.keys))
-        if self.inference == "grid":
+        if self.method == "grid":
             return GridBelief(rule, model, layout, self.bins)
-        if self.inference == "kalman":
+        if self.method == "kalman":
             return filters.KalmanBelief(model, layout, stream)
         if isinstance(rule, CompiledRule):
             return filters.ParticleBelief(model, layout, stream)
@@ -238,14 +299,14 @@ class Bayesian(Learner):
     def cost(self, layout: Layout) -> Cost:
         lanes = len(self.rules) * len(layout.outcomes)
         cues = len(layout.cues)
-        if self.inference == "grid":
+        if self.method == "grid":
             models = (self.model(rule, layout.cues, self.subjects) for rule in self.rules)
             cells = max(grid_cells(model, layout, self.bins) for model in models)
             return Cost(8.0 * lanes * cells * len(layout.clusters), 30.0 * lanes * cells)
         linked = max(map(len, layout.clusters))
         touched = cues if self.drift == "all" else linked
-        particles = float(np.max(self.particles)) + 16
-        if self.inference == "kalman":
+        particles = float(np.max(self.count)) + 16
+        if self.method == "kalman":
             memory = 8 * cues * (2 * particles + linked)
             return Cost(lanes * memory, lanes * (particles * touched + linked**2))
         return Cost(4.0 * lanes * cues * (2 * particles), lanes * particles * touched)

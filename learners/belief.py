@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, Self
 
 import attrs
 import numpy as np
@@ -21,6 +21,7 @@ class Belief(ABC):
 
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
+        self.offered = np.ones((1, len(layout.outcomes)), bool)
 
     @abstractmethod
     def predict(self, compound: Array) -> Array:
@@ -36,7 +37,7 @@ class Belief(ABC):
 
     def particles(self, subject: int) -> Array:
         """One subject's particles, as `[outcome, cue, particle]`."""
-        raise InputError('only a Bayesian learner with inference = "particles" has particles.')
+        raise InputError("only the Bayesian learner has particles, and not on a grid.")
 
     def follow(self, trials: Trials, *, record: bool = False) -> Trace:
         """The trial loop: measure, then learn, then record."""
@@ -46,6 +47,9 @@ class Belief(ABC):
         for t, compound in enumerate(trials.compound.T):
             if measured[t]:
                 trace.prediction[:, t] = self.predict(compound)
+                if (trials.context[:, t] >= 0).any():
+                    trace.before[:, t] = self.predict(np.maximum(trials.context[:, t], 0))
+            self.offered = trials.offered[:, t]
             if teaches[t] and (
                 step := self.learn(compound, trials.value[:, t], trials.teaches[:, t])
             ):
@@ -86,7 +90,25 @@ class Learner(Part, ABC):
         configural = self.configural and len(cues) > 1
         return (*cues, "&".join(sorted(cues))) if configural else tuple(cues)
 
-    def counts(self, phase: str) -> bool:
+    def for_species(self, species: str) -> Self:
+        """This learner, with the species' values for whatever the user left unset."""
+        return self
+
+    def varying(self, name: str) -> Self:
+        """This learner, ready for subjects to differ in the parameter `name`."""
+        return self
+
+    @property
+    def stochastic(self) -> bool:
+        """Whether the theory itself makes subjects differ, as few particles do."""
+        return False
+
+    @property
+    def described(self) -> str:
+        """What a summary calls this learner."""
+        return f"{self.kind} learner"
+
+    def counts(self, phase: str, role: str) -> bool:
         """Whether a phase's trials are evidence for choosing between the candidates."""
         return False
 

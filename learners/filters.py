@@ -11,9 +11,11 @@ from cuelab.learners.kernels.cloud import Clouds
 from cuelab.learners.kernels.scratch import Scratch, aligned
 from cuelab.learners.model import Model
 from cuelab.learners.rules import Rule
-from cuelab.learners.streams import Array, Stream, keys_of
+from cuelab.learners.streams import GOLDEN, Array, Stream, keys_of
 from cuelab.learners.trials import Layout, Trace, Trials
 from cuelab.protocols.errors import InputError
+
+DRAWS = 2000  # at least, from a Kalman filter's posterior
 
 
 class CloudBelief(Belief):
@@ -63,7 +65,9 @@ class CloudBelief(Belief):
         value = np.zeros(self.clouds.keys.shape[:2]) if value is None else value
         teaches = np.zeros(len(value), bool) if teaches is None else teaches
         one = (compound, value, teaches, np.full(len(value), measure))
-        return CloudBelief.follow(self, Trials(*(part[:, None] for part in one)), record=record)
+        return CloudBelief.follow(
+            self, Trials.plain(*(part[:, None] for part in one)), record=record
+        )
 
     def predict(self, compound: Array) -> Array:
         return self._step(compound, measure=True).prediction[:, 0]
@@ -88,6 +92,24 @@ class KalmanBelief(CloudBelief):
         clouds.covariance[:, :, np.arange(len(layout.cues)), clouds.column] = (
             model.prior_sd[:, None] ** 2
         )
+
+    def particles(self, subject: int) -> Array:
+        """Draws from the posterior, in mirrored pairs about each filter's mean."""
+        clouds, filters = self.clouds, self.model.particles[subject]
+        pairs = filters * -(-DRAWS // (2 * filters))
+        means = clouds.points[subject, :, :-1, :filters]
+        noise = Stream(clouds.keys[subject]).across(np.arange(pairs, dtype=np.uint64) * GOLDEN)
+        normal, order = noise.normal(), noise.child("order").keys
+        draws = np.empty((*means.shape[:2], 2 * pairs))
+        for outcome, clusters in enumerate(clouds.links[subject, :, 0]):
+            for cluster in np.unique(clusters):
+                cues = np.flatnonzero(clusters == cluster)
+                covariance = clouds.covariance[subject, outcome, cues][:, clouds.column[cues]]
+                variances, axes = np.linalg.eigh(covariance)
+                spread = (axes * np.sqrt(np.maximum(variances, 0))) @ normal[outcome, cues]
+                centres = means[outcome, cues][:, order[outcome, cues[0]].argsort() % filters]
+                draws[outcome, cues] = np.hstack([centres + spread, centres - spread])
+        return draws
 
 
 class ParticleBelief(CloudBelief):

@@ -1,8 +1,10 @@
 """Parts: small frozen classes of parameters that check themselves and have a name in files."""
 
+import gc
 import inspect
 import math
 import re
+import sys
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
 
@@ -18,6 +20,10 @@ ByCue: TypeAlias = Number | Mapping[str, Number]
 Interval: TypeAlias = tuple[float, float]
 
 LARGEST = 1e6  # keeps squares and their sums far from the end of float32
+
+
+class Unstated(float):
+    """A default that the user did not state, and that a species may therefore replace."""
 
 
 class Limits(NamedTuple):
@@ -43,6 +49,8 @@ class Limits(NamedTuple):
             raise InputError(f"{name} is {value}, and the limit is {self.high:,.10g}. Lower it.")
         if not real or math.isnan(value) or (self.whole and value % 1):
             raise InputError(f"{name} must be {kind}, not {value!r}.")
+        if isinstance(value, Unstated):
+            return value
         return int(value) if self.whole else float(value)
 
 
@@ -133,6 +141,11 @@ def shaped(value: Number, like: Array) -> Array:
     return np.asarray(value).reshape((-1,) + (1,) * (like.ndim - 1))
 
 
+def _is_built_in(part: type) -> bool:
+    module = sys.modules.get(part.__module__)
+    return part.__module__.startswith("cuelab.") and getattr(module, part.__name__, None) is part
+
+
 class Part:
     """The base of rules, policies, learners and tasks.
 
@@ -141,28 +154,43 @@ class Part:
 
     __slots__ = ()
     kind: ClassVar[str]
-    kinds: ClassVar[dict[str, Any]]
 
     def __init_subclass__(cls) -> None:
         if "kind" not in vars(cls):
             cls.kind = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "-", cls.__name__).lower()
-        if Part in cls.__bases__:
-            cls.kinds = {}
-        else:
-            cls.kinds[cls.kind] = cls
+
+    @classmethod
+    def kinds(cls) -> dict[str, type[Self]]:
+        """Every class of this family, by name. Ours come first, and then a user's newest."""
+        theirs = [part.kind for part in cls._descendants() if not _is_built_in(part)]
+        if len(set(theirs)) < len(theirs):
+            gc.collect()  # attrs and Dask leave unfinished copies of a class behind them
+        found = {part.kind: part for part in cls._descendants()}
+        ours = {part.kind: part for part in cls._descendants() if _is_built_in(part)}
+        return {kind: part for kind, part in (found | ours).items() if not inspect.isabstract(part)}
+
+    @classmethod
+    def _descendants(cls) -> list[type[Self]]:
+        found = []
+        for child in cls.__subclasses__():
+            found += [child, *child._descendants()]
+        return found
 
     @classmethod
     def known(cls) -> list[str]:
-        return [kind for kind, part in cls.kinds.items() if not inspect.isabstract(part)]
+        return list(cls.kinds())
 
     @classmethod
     def named(cls, kind: object) -> type[Self]:
-        part: type[Self] = cls.kinds[find(cls.kind, kind, cls.known())]
-        return part
+        if isinstance(kind, type) and issubclass(kind, cls):
+            return kind
+        kinds = cls.kinds()
+        return kinds[find(cls.kind, kind, kinds)]
 
     @classmethod
     def fields(cls) -> dict[str, "attrs.Attribute[Any]"]:
-        return attrs.fields_dict(cls) if attrs.has(cls) else {}
+        fields = attrs.fields_dict(cls) if attrs.has(cls) else {}
+        return {name: field for name, field in fields.items() if not name.startswith("_")}
 
     @classmethod
     def read(cls, data: Any) -> Self:

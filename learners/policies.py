@@ -1,6 +1,5 @@
 """Policies: how a subject turns the evidence for its candidate rules into one answer."""
 
-import re
 from abc import ABC, abstractmethod
 
 import attrs
@@ -10,11 +9,6 @@ from cuelab.learners.parts import Part
 from cuelab.learners.streams import Array
 
 TIE = 1e-3
-
-
-def is_named(phase: str, word: str) -> bool:
-    """Whether a phase's name holds `word`, in any case and with any hyphen or space."""
-    return word in re.sub(r"[\W_]", "", phase.casefold())
 
 
 @attrs.frozen(eq=False)

@@ -14,6 +14,7 @@ from cuelab.learners.trials import OUTCOME, Layout, Trials
 from cuelab.protocols.design import GROUP, Trial
 from cuelab.protocols.errors import InputError, find
 from cuelab.protocols.notation import parse_cues, parse_trials
+from cuelab.protocols.roles import role_in_name
 
 
 class Subject:
@@ -37,15 +38,22 @@ class Subject:
         self.seed = seed_of(rng)
         self.outcomes = tuple(outcomes)
         self._stream = Stream.of_subjects(self.seed, group, np.array([number]))
-        self._history: list[tuple[str, Trial]] = []
+        self._history: list[tuple[tuple[str, str], Trial]] = []
         self._compounds: dict[tuple[frozenset[str], bool], int] = {}
         self._batch: Batch | None = None
 
-    def learn(self, trials: str | Trial | Iterable[Trial], *, phase: str = "training") -> Self:
-        """Teach trials in the order given. The name of the `phase` decides if they are evidence."""
+    def learn(
+        self,
+        trials: str | Trial | Iterable[Trial],
+        *,
+        phase: str = "training",
+        role: str | None = None,
+    ) -> Self:
+        """Teach trials in order. A `role`, or the `phase`'s name, can make them evidence."""
         if isinstance(trials, str):
             trials = parse_trials(trials)
-        steps = [(phase, trial) for trial in ([trials] if isinstance(trials, Trial) else trials)]
+        stage = (phase, role or role_in_name(phase) or "training")
+        steps = [(stage, trial) for trial in ([trials] if isinstance(trials, Trial) else trials)]
         for _, trial in steps:
             self._check(trial)
         if steps:
@@ -56,7 +64,7 @@ class Subject:
     def probe(self, cues: str | Sequence[str], outcome: str | None = None) -> float:
         """The outcome that the subject expects from `cues`. Asking changes nothing."""
         trial = Trial.probe(parse_cues(cues.rstrip("?")) if isinstance(cues, str) else cues)
-        prediction = self._follow(self._ready([trial]), [("", trial)]).prediction
+        prediction = self._follow(self._ready([trial]), [(("", ""), trial)]).prediction
         return float(prediction[0, 0, self._outcome(outcome)] * self.learner.outcome_unit)
 
     def weights(self, rule: str | None = None, outcome: str | None = None) -> dict[str, float]:
@@ -135,7 +143,7 @@ class Subject:
                 self._follow(self._batch, self._history)
         return self._batch
 
-    def _follow(self, batch: Batch, steps: list[tuple[str, Trial]]) -> Record:
+    def _follow(self, batch: Batch, steps: list[tuple[tuple[str, str], Trial]]) -> Record:
         shown = [trial for _, trial in steps for _ in range(trial.count)]
         compound = np.array([[self._compounds[frozenset(t.cues), not t.is_probe] for t in shown]])
         teaches = np.array([[not trial.is_probe for trial in shown]])
@@ -144,5 +152,5 @@ class Subject:
             if trial.value:
                 value[0, t, self._outcome(trial.outcome)] = trial.value / self.learner.outcome_unit
         runs = itertools.groupby(steps, key=lambda step: step[0])
-        phases = [(name, sum(trial.count for _, trial in run)) for name, run in runs]
-        return batch.follow(Trials(compound, value, teaches, ~teaches), phases)
+        phases = [(*stage, sum(trial.count for _, trial in run)) for stage, run in runs]
+        return batch.follow(Trials.plain(compound, value, teaches, ~teaches), phases)

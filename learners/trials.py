@@ -67,12 +67,21 @@ class Trials(NamedTuple):
     value: Array  # [subject, trial, outcome], in standard units
     teaches: Array  # [subject, trial]: whether the subject sees the outcome and learns
     measured: Array  # [subject, trial]: whether a prediction is wanted, before any feedback
+    context: Array  # [subject, trial]: the context alone, if a prediction is wanted for it, or -1
+    offered: Array  # [subject, trial, outcome]: the answers on offer
+
+    @classmethod
+    def plain(cls, compound: Array, value: Array, teaches: Array, measured: Array) -> "Trials":
+        """Trials on which every outcome is on offer, and no context is measured."""
+        context, offered = np.full(compound.shape, -1), np.ones(value.shape, bool)
+        return cls(compound, value, teaches, measured, context, offered)
 
 
 class Trace(NamedTuple):
     """What one belief did over a run of trials."""
 
     prediction: Array  # [subject, trial, outcome]; 0 where none was wanted
+    before: Array  # [subject, trial, outcome]: the same for the context alone
     log_evidence: Array  # [subject, trial]: log P(outcomes | all earlier trials)
     sample_size: Array  # [subject, trial]: the effective one; infinite where nothing is sampled
     state: Array  # [subject, trial, quantity, outcome, cue] after each trial, if asked for
@@ -81,6 +90,7 @@ class Trace(NamedTuple):
     def blank(cls, trials: Trials, cues: int, quantities: int) -> "Trace":
         subjects, count, outcomes = trials.value.shape
         return cls(
+            np.zeros((subjects, count, outcomes)),
             np.zeros((subjects, count, outcomes)),
             np.zeros((subjects, count)),
             np.full((subjects, count), np.inf),

@@ -15,6 +15,7 @@ from cuelab.protocols.markup import html_table
 
 GROUP = "main"  # the name of the group in a design that has only one
 ORDERS = ("shuffled", "blocks", "alternating", "listed")
+ROLES = ("pretraining", "posttraining", "training")
 MAX_TRIALS = 100_000
 MAX_CUES = 5_000
 MAX_COMPOUND = 64
@@ -127,6 +128,16 @@ def known_order(order: str) -> str:
     return find("order", order, ORDERS)
 
 
+def _role(role: str) -> str:
+    return find("role", role, ROLES)
+
+
+def _outcomes(names: Iterable[str]) -> tuple[str, ...]:
+    if not isinstance(names, list | tuple):
+        raise InputError(f'outcomes must be a list of names, such as ["O3", "O4"], not {names!r}.')
+    return tuple(dict.fromkeys(map(_cue_name, names)))
+
+
 def _repeat(value: int) -> int:
     return whole_number("repeat", value, 1, MAX_TRIALS)
 
@@ -142,7 +153,8 @@ def _trials(trials: Iterable[Trial]) -> tuple[Trial, ...]:
 class Phase:
     """Trial types, run `repeat` times over. A `context` is one more cue, present on all of them.
 
-    A phase with no `order` takes its study's.
+    A phase with no `order` takes its study's. Its `role`, and the `outcomes` on offer as answers,
+    are read from the design unless they are given.
     """
 
     name: str = attrs.field(converter=clean_name)
@@ -154,9 +166,15 @@ class Phase:
     context: str | None = attrs.field(
         default=None, converter=attrs.converters.optional(_cue_name), kw_only=True
     )
+    role: str | None = attrs.field(
+        default=None, converter=attrs.converters.optional(_role), kw_only=True
+    )
+    outcomes: tuple[str, ...] = attrs.field(default=(), converter=_outcomes, kw_only=True)
 
     def __attrs_post_init__(self) -> None:
         for trial in self.trials:
+            if self.outcomes and trial.outcome not in (None, *self.outcomes):
+                raise InputError(f"the outcome of '{trial}' is not on offer. Add it to outcomes.")
             if not trial.cues and self.context is None:
                 raise InputError(
                     f"'{trial}' has no cue, and its phase has no context. Name a cue, or give "
@@ -192,6 +210,8 @@ class Phase:
             f"{self.repeat} times" if self.repeat > 1 else "",
             self.order or "",
             f"in context {self.context}" if self.context else "",
+            self.role or "",
+            f"outcomes {' / '.join(self.outcomes)}" if self.outcomes else "",
         ]
         return self.notation + (f" [{', '.join(filter(None, notes))}]" if any(notes) else "")
 
@@ -234,15 +254,26 @@ class Protocol:
                 phases.append(attrs.evolve(phase, trials=trials))
         return Protocol(phases)
 
-    def tested(self) -> "Protocol":
-        """This protocol, ending in a probe of each cue if it has no probe of its own."""
-        if any(trial.is_probe for _, trial in self.trials):
+    @property
+    def measure(self) -> Phase | None:
+        """A last phase named test that has no probe. Its training trials are what is measured."""
+        last = self.phases[-1]
+        is_test = re.search(r"(?<![a-z])test(s|ing)?(?![a-z])", last.name.casefold())
+        return last if is_test and last.training_trials == len(last) else None
+
+    def tested(self, taken: Iterable[str] = ()) -> "Protocol":
+        """This protocol, ending in a probe of each cue if it measures nothing of its own.
+
+        The new phase is named unlike any other, and unlike any name in `taken`.
+        """
+        if self.measure or any(trial.is_probe for _, trial in self.trials):
             return self
         context = self.phases[-1].context
         cues = dict.fromkeys(c for _, trial in self.trials for c in trial.cues if c != context)
         probes = [Trial.probe([cue]) for cue in cues] or [Trial.probe([])]
         name = "test"
-        while any(phase.name == name for phase in self.phases):
+        names = {other.casefold() for other in (*taken, *(p.name for p in self.phases))}
+        while name in names:
             name = f"final {name}"
         return Protocol([*self.phases, Phase(name, probes, context=context)])
 

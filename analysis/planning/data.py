@@ -137,7 +137,11 @@ class _Matcher:
         types = {
             i: (p, t)
             for i, (p, t) in types.items()
-            if (p.name == phase if phase else t.is_probe or trained)
+            if (
+                p.name == phase
+                if phase
+                else t.is_probe or trained or p is self.study.protocols[group].measure
+            )
         }
         shown = {i: frozenset(t.cues or p.present(t)) for i, (p, t) in types.items()}
         cues = named_cues(text.rstrip("?"), shown.values())
@@ -177,7 +181,7 @@ class _Matcher:
         if not math.isnan(value):
             self.study.learner.check_outcome(value)
         start = (number, group, cells["subject"], kind, trial)
-        task = self.study.task
+        task = self.study.suited_task
         if isinstance(task, Choice) and len(self.study.outcomes) > 1 and not cells.get("outcome"):
             chosen = None if _is_missing(text) else self.outcome(text)  # the response names it
             every = range(len(self.study.outcomes))

@@ -48,9 +48,9 @@ def _one_rule(study: Study) -> Study:
 
 
 def _is_sampled(learner: Learner) -> bool:
-    if not isinstance(learner, Bayesian) or learner.inference == "grid":
+    if not isinstance(learner, Bayesian) or learner.method == "grid":
         return False
-    return learner.inference == "particles" or learner.candidates != ("linear-sum",)
+    return learner.method == "particles" or learner.candidates != ("linear-sum",)
 
 
 def _bias_nodes(outcomes: int) -> Array:
@@ -79,6 +79,9 @@ class Problem:
     ) -> None:
         paths = [each.path for each in free]
         spreads = {each.path: each.start for each in free if each.path.startswith("spread.")}
+        for path in paths:
+            learner = study.learner.varying(path.removeprefix("learner."))
+            study = attrs.evolve(study, learner=learner)
         self.study = study = _one_rule(with_estimates(study, spreads))
         self.free, self.seed = free, seed
         self.learning = np.array(["learner." in path for path in paths], bool)
@@ -117,7 +120,10 @@ class Problem:
         return *self.study.individuals(self.study.draw(stream, given)), stream
 
     def _predictions(self, twins: Twins, places: Array) -> Array:
-        """`[set, twin, trial, outcome]`. A set whose strengths run away predicts NaN."""
+        """`[set, 2, twin, trial, outcome]`, for the trial and its context alone.
+
+        A set whose strengths run away predicts NaN.
+        """
         learner, _, stream = self._individuals(twins, places)
         shape = (len(places), *twins.trials.value.shape)
         memory = check_memory(learner.cost(twins.environment.layout)) + 100 * shape[2]
@@ -125,10 +131,11 @@ class Problem:
             trials = Trials(*(np.concatenate([part] * len(places)) for part in twins.trials))
             try:
                 batch = Batch(learner, twins.environment.layout, stream)
-                return batch.follow(trials, twins.phases).prediction.reshape(shape)
+                record = batch.follow(trials, twins.phases)
+                return np.stack([record.prediction.reshape(shape), record.before.reshape(shape)], 1)
             except Runaway:
                 if len(places) == 1:
-                    return np.full(shape, np.nan)
+                    return np.full((1, 2, *shape[1:]), np.nan)
         return np.concatenate(
             [self._predictions(twins, half) for half in np.array_split(places, 2)]
         )
@@ -139,12 +146,16 @@ class Problem:
             places * self.learning, axis=0, return_index=True, return_inverse=True
         )
         sets, replicates = len(places), twins.twin.shape[1]
-        prediction = self._predictions(twins, places[first])[:, twins.twin, twins.position][same]
+        both = self._predictions(twins, places[first])[:, :, twins.twin, twins.position][same]
+        prediction, before = both[:, 0], both[:, 1]
         _, task, _ = self._individuals(twins, places)
         # A task takes one row for each value of its parameters: here, each set, point and twin.
         rows = (np.arange(sets)[:, None, None] * len(twins.stream.keys) + twins.twin).ravel()
         own = {k: v[rows] for k, v in task.settings().items() if isinstance(v, np.ndarray)}
-        task = attrs.evolve(task, **own)
+        offered = np.broadcast_to(twins.trials.offered[twins.twin, twins.position], before.shape)
+        task = attrs.evolve(task, **own).situated(
+            before.reshape(len(rows), 1, -1), offered.reshape(len(rows), 1, -1)
+        )
         bias = np.reshape(task.bias_sd, (-1, 1, 1)) * self.bias
         shape = (sets, len(twins.twin), replicates * len(self.bias), -1)
         mean, variance = task.moments(prediction.reshape(len(rows), 1, -1) + bias)

@@ -37,7 +37,7 @@ class Twins:
     environment: Environment
     stream: Stream
     trials: Trials
-    phases: list[tuple[str, int]]
+    phases: list[tuple[str, str, int]]
     twin: Array  # [point, replicate]: who answers it
     position: Array  # [point, replicate]: on which of their trials
     answers: pd.DataFrame  # subject, phase, cues, occurrence, outcome, point, response
@@ -113,7 +113,7 @@ class _Builder:
         usual = environment.type[occasion]
         delivered = environment.deliver(stream, occasion).value
         types, values, start = [], [], 0
-        for index, (_, length) in enumerate(environment.phases):
+        for index, (*_, length) in enumerate(environment.phases):
             kind = usual[:, start : start + length]
             value = delivered[:, start : start + length]
             start += length
@@ -201,8 +201,18 @@ def make_twins(
     measured = np.zeros(kind.shape, bool)
     measured[twin, position] = True
     teaches = environment.teaches[kind] & (kind >= 0)
-    trials = Trials(environment.compound[kind], value, teaches, measured)
-    phases = [(name, length) for (name, _), length in zip(environment.phases, lengths, strict=True)]
+    trials = Trials(
+        environment.compound[kind],
+        value,
+        teaches,
+        measured,
+        environment.context[kind],
+        environment.offered[kind],
+    )
+    phases = [
+        (name, role, length)
+        for (name, role, _), length in zip(environment.phases, lengths, strict=True)
+    ]
     return Twins(
         environment, stream, trials, phases, twin, position, pd.DataFrame(records), own_orders
     )

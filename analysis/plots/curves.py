@@ -56,7 +56,7 @@ def _mark_phases(ax: Axes, group: Group) -> None:
     environment = group.environment
     ends, total = environment.taught.cumsum(), max(1, environment.taught.sum())
     look: dict[str, Any] = {"ha": "center", "va": "bottom", "fontsize": "x-small", "color": GREY}
-    for (name, _), count, end in zip(environment.phases, environment.taught, ends, strict=True):
+    for (name, *_), count, end in zip(environment.phases, environment.taught, ends, strict=True):
         if 0 < end < total:
             ax.axvline(end + 0.5, color=GREY, linewidth=0.6, linestyle=":")
         if count > total / 10:

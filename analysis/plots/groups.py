@@ -111,7 +111,7 @@ def group_comparison(
     ax.set(title=plain(study.name, int(11 * width)), xlabel="cue", ylabel=of)
     if of == "response":
         ax.set_ylabel(plain(study.task.measure))
-        _span_scale(ax, study.task, max(values.max() for values in cells.values()))
+        _span_scale(ax, study.suited_task, max(values.max() for values in cells.values()))
     if legend and len(groups) > 1:
         key(ax, "group", groups, shades)
     if own:
@@ -131,7 +131,7 @@ def evidence_ratios(result: Result, ax: Axes | None = None, *, legend: bool = Tr
     if not others or not result.study.evidence_phases:
         raise InputError(
             "there is no evidence to draw. That needs a Bayesian learner with two or more rules, "
-            'and a phase with "pretraining" or "posttraining" in its name.'
+            "and a pretraining or posttraining phase."
         )
     own, ax = ax is None, axes_or_new(ax, min(22, max(6.0, 3 + 1.2 * len(result.groups))))
     shades, slot = colours(len(others)), 0.7 / len(others)

@@ -244,8 +244,12 @@ def trial_loop(
             for t in range(count):
                 compound, teaches = trials.compound[s, t], trials.teaches[s, t]
                 cues = clouds.members[compound, : clouds.sizes[compound]]
-                if trials.measured[s, t]:
-                    trace.prediction[s, t, o] = predict(cloud, model, s, cues, scratch)
+                context = trials.context[s, t]
+                for question in range(trials.measured[s, t] * (1 + (context >= 0))):
+                    asked = context if question else compound
+                    answers = trace.before if question else trace.prediction
+                    shown = clouds.members[asked, : clouds.sizes[asked]]
+                    answers[s, t, o] = predict(cloud, model, s, shown, scratch)
                 if teaches:
                     units = clouds.members[compound, : max(len(cues), model.slots)]
                     value = trials.value[s, t, o]
