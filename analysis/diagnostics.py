@@ -84,9 +84,9 @@ class MonteCarlo(NamedTuple):
         if not self.intended:
             return [
                 f"These means cannot be given to within {ACCURACY} of an outcome: Monte Carlo "
-                f"error may move one by {self.error:.2f}. No trial tests how some compound's "
-                "strength is shared between its cues, so the simulated belief wanders. More "
-                'subjects narrow this, and so do more learner.particles with inference = "kalman".'
+                f"error may move one by {self.error:.3f}. That happens where a subject's evidence "
+                "is nearly even between two rules, or where no trial tests how a compound's "
+                "strength is shared between its cues. More subjects narrow it."
             ]
         return [
             "The spread between subjects is mostly Monte Carlo failure. A subject rerun with new "

@@ -13,7 +13,7 @@ from helpers import (
     seeds,
     trials,
 )
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import cuelab
@@ -21,7 +21,7 @@ from cuelab import Phase, Protocol, Study, Subject, Trial
 from cuelab.environments import cohort
 
 TABLES = ("responses", "trials", "weights", "models")
-NOISY = {"noise_sd": 5, "bias_sd": 0.1}
+NOISY = {"noise_sd": 5, "bias_sd": 0.1, "scale": [0, 100]}
 
 
 def same(first, second, ignore=()):
@@ -187,7 +187,8 @@ def test_the_inference_methods_agree(protocol, rule, slots, drift):
 
 
 @given(learners, seeds)
-def test_outcomes_factorise(learner, seed):
+def test_outcomes_factorise_unless_they_share_attention(learner, seed):
+    assume(learner.get("kind") not in ("mackintosh", "pearce-kaye-hall"))
     learner = learner if "kind" in learner else learner | {"policy": "select"}
     both = run("4AB>E1 / 2AC>E2 / B- | A? / BC?", rng=seed, order="listed", **learner)
     designs = {"E1": "4AB>E1 / 2AC- / B- | A? / BC?", "E2": "4AB- / 2AC>E2 / B- | A? / BC?"}

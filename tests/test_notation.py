@@ -146,9 +146,9 @@ def test_a_protocol_built_without_strings_is_the_typed_one():
 
 
 def test_a_design_with_no_probe_tests_each_cue_in_its_last_context():
-    study = Study({"g": {"test": {"trials": "AB+ / 2+", "context": "K"}}})
+    study = Study({"g": {"test": "A+", "last": {"trials": "AB+ / 2+", "context": "K"}}})
     assert str(study.protocols["g"].phases[-1]) == "A? / B? [in context K]"
-    assert study.phases == ("test", "final test")
+    assert study.phases == ("test", "last", "final test")
 
 
 def test_a_design_table_keeps_each_groups_order():
