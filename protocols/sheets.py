@@ -2,21 +2,85 @@
 
 import csv
 import io
-import zipfile
-from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
 from cuelab.protocols.errors import InputError
+from cuelab.protocols.workbooks import MAX_CELLS, read_workbook
 
 MAX_BYTES = 50_000_000
-MAX_CELLS = 10_000_000
-SHEET_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm")
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
+SHEET_SUFFIXES = (".csv", ".tsv", ".txt", *WORKBOOK_SUFFIXES)
 
 
 class Row(NamedTuple):
-    number: int  # as a spreadsheet shows it
+    """One row of a table.
+
+    Attributes
+    ----------
+    number
+        The row's number, as a spreadsheet shows it.
+    cells
+        The text of its cells, from left to right.
+    """
+
+    number: int
     cells: list[str]
+
+
+def read_text(path: Path) -> str:
+    """The text of a file in UTF-8, UTF-16 or Windows-1252, which are what Excel saves.
+
+    Parameters
+    ----------
+    path
+        The file.
+    """
+    from charset_normalizer import from_bytes
+
+    matches = from_bytes(
+        _read_bytes(path),
+        cp_isolation=["utf_8", "utf_16", "cp1252"],
+        threshold=float("inf"),  # trials are mostly punctuation, which would count as garbled text
+        preemptive_behaviour=False,
+    )
+    # Nearly any bytes are valid Windows-1252, so it comes last: a minus sign would become 'âˆ’'.
+    match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
+    if match is None or "\0" in str(match):
+        raise InputError(
+            "the file is not text in UTF-8, UTF-16 or Windows-1252. "
+            "Save it again as UTF-8 (in Excel: CSV UTF-8, or xlsx)."
+        )
+    return str(match)
+
+
+def read_rows(path: Path) -> list[Row]:
+    """The rows of a table that hold anything, trimmed, and padded to one width.
+
+    Parameters
+    ----------
+    path
+        An Excel workbook, or a text file with commas, semicolons or tabs between its columns.
+    """
+    if path.suffix.lower() in WORKBOOK_SUFFIXES:
+        table = read_workbook(_read_bytes(path))
+    else:
+        table = _split(read_text(path))
+
+    rows = []
+    for number, cells in enumerate(table, 1):
+        trimmed = [cell.strip() for cell in cells]
+        if any(trimmed):
+            rows.append(Row(number, trimmed))
+    if not rows:
+        raise InputError("the file holds no table. It needs a header and a row or more under it.")
+
+    width = max(len(row.cells) for row in rows)
+    if width * len(rows) > MAX_CELLS:
+        raise InputError(f"the table is too large. The limit is {MAX_CELLS:,} cells.")
+    for row in rows:
+        row.cells.extend([""] * (width - len(row.cells)))
+    return rows
 
 
 def _read_bytes(path: Path) -> bytes:
@@ -30,74 +94,43 @@ def _read_bytes(path: Path) -> bytes:
     return data
 
 
-def read_text(path: Path) -> str:
-    try:
-        return _read_bytes(path).decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise InputError(
-            "the file is not UTF-8 text. Save it again as UTF-8 (in Excel: CSV UTF-8, or xlsx)."
-        ) from None
+def _delimiter(text: str) -> str:
+    """The mark that splits the most rows near the top of the file."""
 
-
-def _split(text: str, delimiter: str) -> list[list[str]]:
-    lines = io.StringIO(text, newline="")
-    try:
-        return list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True))
-    except csv.Error as error:
-        raise InputError(f"this is not a table ({error}). Check its quotation marks.") from None
-
-
-def _csv_rows(path: Path) -> list[list[str]]:
-    text = read_text(path)
-
-    def regular_rows(delimiter: str) -> int:
-        widths = Counter(len(row) for row in _split(text[:50_000], delimiter) if len(row) > 1)
-        return widths.total()
+    def rows_split_by(delimiter: str) -> int:
+        top = io.StringIO(text[:50_000], newline="")
+        rows = csv.reader(top, delimiter=delimiter, skipinitialspace=True)
+        return sum(len(row) > 1 for row in rows)
 
     # Commas also stand inside cells, so they separate columns only if nothing else does as well.
-    return _split(text, max("\t;,", key=regular_rows))
+    return max("\t;,", key=rows_split_by)
 
 
-def _excel_rows(path: Path) -> list[list[str]]:
-    import openpyxl
-
-    data, sheets, cells = io.BytesIO(_read_bytes(path)), {}, 0
+def _split(text: str) -> list[list[str]]:
+    delimiter = _delimiter(text)
+    # With an empty line at the end, a quotation mark left open always runs over a line break.
+    lines = [*io.StringIO(text, newline=""), "\n"]
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    rows: list[list[str]] = []
+    start = 0
     try:
-        if sum(part.file_size for part in zipfile.ZipFile(data).infolist()) > 10 * MAX_BYTES:
-            raise InputError("the workbook is too large. Save the one sheet as CSV.")
-        for sheet in openpyxl.load_workbook(data, read_only=True, data_only=True).worksheets:
-            sheet.reset_dimensions()  # some programs state a wrong size
-            rows = []
-            for row in sheet.iter_rows(values_only=True):
-                rows.append(["" if cell is None else str(cell) for cell in row])
-                if (cells := cells + len(row)) > MAX_CELLS:
-                    raise InputError(
-                        f"the workbook is too large. The limit is {MAX_CELLS:,} cells."
-                    )
-            if sum(sum(map(bool, row)) > 1 for row in rows) > 1 and sheet.sheet_state == "visible":
-                sheets[sheet.title] = rows
-    except InputError:
-        raise
-    except Exception:  # openpyxl has no error class of its own for a damaged file
-        raise InputError("this is not an Excel workbook. Save it again as xlsx or CSV.") from None
-    if len(sheets) > 1:
+        for row in reader:
+            if reader.line_num - start > 1:
+                _check_quotation(lines[start : reader.line_num], delimiter)
+            rows.append(row)
+            start = reader.line_num
+    except csv.Error:
         raise InputError(
-            f"the workbook has tables on several sheets ({', '.join(sheets)}). "
-            "Save the one that you mean as a file of its own."
-        )
-    return next(iter(sheets.values()), [])
-
-
-def read_rows(path: Path) -> list[Row]:
-    """The rows that hold anything, trimmed, and padded to one width."""
-    raw = _excel_rows(path) if path.suffix.lower() in (".xlsx", ".xlsm") else _csv_rows(path)
-    rows = [Row(number, [cell.strip() for cell in row]) for number, row in enumerate(raw, 1)]
-    rows = [row for row in rows if any(row.cells)]
-    if not rows:
-        raise InputError("the file holds no table. It needs a header and a row or more under it.")
-    width = max(len(row.cells) for row in rows)
-    if width * len(rows) > MAX_CELLS:
-        raise InputError(f"the table is too large. The limit is {MAX_CELLS:,} cells.")
-    for row in rows:
-        row.cells.extend([""] * (width - len(row.cells)))
+            f'row {len(rows) + 1}: a quotation mark (") opens a cell and is not closed at its '
+            "end, so the rows under it would be lost. Close it, or remove it."
+        ) from None
     return rows
+
+
+def _check_quotation(lines: list[str], delimiter: str) -> None:
+    """Raise `csv.Error` unless these lines are one row with a line break inside a quoted cell."""
+    cells = next(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True))
+    # A second stray mark further down can close the first, and then each line is a whole row.
+    # In a narrow table the commas between trials could give the same count by chance.
+    if len(cells) > 3 and all(line.count(delimiter) == len(cells) - 1 for line in lines):
+        raise csv.Error

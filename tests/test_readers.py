@@ -1,13 +1,19 @@
 import re
+import zipfile
 from collections import Counter
+from pathlib import Path
 
 import openpyxl
 import pandas as pd
 import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 
 import cuelab
 from cuelab import InputError
+from cuelab.protocols.sheets import read_rows, read_text
 
+CASES = Path(__file__).parent / "cases" / "designs"  # invented designs
 CLEAN = "group,n,training,test\nblocking,10,8A+ / 8AX+,X?\ncontrol,12,,AX+ / X?\n"
 SAVED = {
     "semicolons": "group;n;training;test\nblocking;10;8A+, 8AX+;X?\ncontrol;12;;AX+, X?\n",
@@ -21,6 +27,15 @@ SAVED = {
     "numbered rows": '"","Group","n","training","test"\n'
     '"1","blocking",10,"8A+ / 8AX+","X?"\n"2","control",12,NA,"AX+ / X?"\n',
     "a column of notes": CLEAN.replace("test", "test,Notes").replace("X?", "X?,ask again"),
+    "a column for each group": "Phase,blocking,control\nn,10,12\n"
+    "training,8A+ / 8AX+,\ntest,X?,AX+ / X?\n",
+    "a column for each group, under a title": "Blocking\n,blocking,control,Notes\nN,10,12,\n"
+    "training,8A+ / 8AX+,,daily\ntest,X?,AX+ / X?,\n",
+    "a second row of headings": CLEAN.replace("test\n", "test\n,rats,Days 1-4,Day 5\n"),
+    "a heading over two others": "group,n,Phases,\n,,training,test\n" + CLEAN.split("\n", 1)[1],
+    "headings a row higher": ",n,,test\ngroup,,training,\n" + CLEAN.split("\n", 1)[1],
+    "a total and footnotes": CLEAN + "Total,22,,\n\nNote. X is a tone\n+ = shock\n",
+    "a line break in a cell": CLEAN.replace("8A+ / 8AX+", '"8A+\n8AX+"'),
     "Excel's separator line": "sep=;\n" + CLEAN.replace(",", ";"),
 }
 
@@ -62,14 +77,176 @@ def test_a_workbook_with_a_title(tmp_path):
         ("one,two\n8A+,8AX+\n", "first column holds trials"),
         ("group,a\ng,10A>B\nh,10AB\n", "--dialect calmr"),
         ("group,a\ng,!10A(tone)/1#A\n", "no stimulus is an outcome"),
-        ("group,a\ngröße,8A+\n".encode("cp1252"), "UTF-8"),
+        (b"group,a\n\x81\x8d,8A+\n", "Save it again as UTF-8"),
+        ("group,a\ng,8A+\n".encode("utf-16-le"), "Save it again as UTF-8"),
+        ("group,g,h\nlight,8A+,8B+\nboth,8AX+,8AX+\nlast,X?,X?\n", "groups or phases"),
+        ("Phase,g,h\nPhase 1,8A+,8B\nTest,X?,X?\n", "column 3: row 'Phase 1'"),
+        ("group,a,b\n,8A+,8B+\nh,8A+,8C+\n", "row 2: the group has no name"),
         ("group,Phase 2,Phase 1\ng,8AX+,8A+\n", "'Phase 2' stands before 'Phase 1'"),
+        ("group,a\ng,8A+\ncontrol,\n", "row 3: this group has no trials"),
         ("", "no table"),
     ],
 )
 def test_an_ambiguous_table_names_the_cause(text, cause, tmp_path):
     with pytest.raises(InputError, match=cause):
         load(tmp_path, text)
+
+
+def design(study):
+    return {name: str(protocol) for name, protocol in study.groups.items()}
+
+
+def workbook(folder, rows, merged=(), formats=None):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    for cells in merged:
+        book.active.merge_cells(cells)
+    for cell, number_format in (formats or {}).items():
+        book.active[cell].number_format = number_format
+    book.save(folder / "book.xlsx")
+    return folder / "book.xlsx"
+
+
+def rewritten(path, folder, replacements):
+    """A workbook with its XML changed, as another program would have saved it."""
+    with zipfile.ZipFile(path) as old, zipfile.ZipFile(folder / "other.xlsx", "w") as new:
+        for name in old.namelist():
+            text = old.read(name).decode()
+            for pattern, replacement in replacements.items():
+                text = re.sub(pattern, replacement, text)
+            new.writestr(name, text)
+    return folder / "other.xlsx"
+
+
+BLOCKING = "Phase 1: 8A+ | Phase 2: 8AX+ | Test: X?"
+CONTROL = "Phase 1: 8B+ | Phase 2: 8AX+ | Test: X?"
+FRENCH = {"Bloqué": BLOCKING, "Contrôle": CONTROL.replace("8B+", "8B-")}
+RIGHT = {
+    "merged.xlsx": {"blocking": BLOCKING, "control": CONTROL},
+    "merged-heading.xlsx": {"blocking": BLOCKING, "control": CONTROL},
+    "transposed.csv": {"Blocking": BLOCKING, "Control": CONTROL},
+    "windows-1252.csv": FRENCH,
+    "utf-16.txt": FRENCH,
+}
+
+
+@pytest.mark.parametrize("name", RIGHT)
+def test_tables_as_spreadsheets_save_them(name):
+    assert design(cuelab.load(CASES / name)) == RIGHT[name]
+
+
+def test_days_as_headings():
+    study = cuelab.load(CASES / "days-as-headings.csv")
+    assert design(study)["control"] == "Days 1-4: 8B+ | Days 5-8: 8AX+ | Test: X?"
+    assert study.subjects == {"blocking": 16, "control": 14}
+
+
+@pytest.mark.parametrize("corner", ["Group", "Treatment", ""])
+@pytest.mark.parametrize("heading", ["Days 1–4", "Sessions 1 - 12", "Phase-1", "Training (1-4)"])
+def test_a_range_in_a_heading_is_no_trial(corner, heading, tmp_path):
+    study = load(tmp_path, f"{corner},{heading},Test\ng,8A+,A?\n")
+    assert design(study) == {"g": f"{heading}: 8A+ | Test: A?"}
+
+
+@pytest.mark.parametrize(
+    "heading", ["Sample size", "N per group", "No. of rats", "Number of participants", "n (rats)"]
+)
+def test_headings_for_sizes(heading, tmp_path):
+    assert load(tmp_path, CLEAN.replace(",n,", f",{heading},")) == load(tmp_path, CLEAN)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Group,Training,Test\nExtinction,8A+,A?\nTest,8B+,A?\n",
+        "Phase,Training,Test\nDay 1,8A+,A?\nDay 7,8B+,A?\n",
+        "Group,a,b\nStage 1 lesion,8A+,8B+\nsham,8A+,8B+\n",
+        "Phase,1,2\npaired,8A+,A?\nnaive,,A?\n",
+    ],
+)
+def test_groups_that_sound_like_phases_stay_groups(text, tmp_path):
+    names = [line.split(",")[0] for line in text.splitlines()[1:]]
+    assert list(load(tmp_path, text).groups) == names
+
+
+def test_merged_titles_headings_and_tall_rows(tmp_path):
+    rows = [
+        ["Experiment 1"],
+        ["Group", "n", "Training", None, "Extinction", None],
+        [None, None, "Day 1", "Day 2", "Day 1", "Day 2"],
+        ["g", 9, "8A+", None, "4A-", "2A-"],
+        [],
+        ["h", None, "8B+", "8C+", None, "3A-"],
+    ]
+    merged = ["A1:F1", "A2:A3", "B2:B3", "C2:D2", "E2:F2", "A4:A5", "B4:B6", "C4:D5", "E4:E6"]
+    study = cuelab.load(workbook(tmp_path, rows, merged))
+    phases = "Training Day 1: {} | Training Day 2: {} | Extinction Day 1: {} | Extinction Day 2: {}"
+    assert design(study) == {
+        "g": phases.format("8A+", "8A+", "4A-", "2A-"),
+        "h": phases.format("8B+", "8C+", "4A-", "3A-"),
+    }
+    assert study.subjects == {"g": 9, "h": 9}
+
+
+def test_a_merge_to_the_end_of_the_sheet_stops_with_the_table(tmp_path):
+    path = rewritten(CASES / "merged.xlsx", tmp_path, {"C2:C3": "C2:C1048576"})
+    assert design(cuelab.load(path)) == RIGHT["merged.xlsx"]
+
+
+def test_a_formula_needs_its_value(tmp_path):
+    with pytest.raises(InputError, match="cell C3 has a formula"):
+        cuelab.load(CASES / "formula.xlsx")
+    zeros = {r"</f><v ?/>|</f><v></v>": "</f><v>0</v>"}
+    with pytest.raises(InputError, match="cell C3 has a formula"):
+        read_rows(rewritten(CASES / "formula.xlsx", tmp_path, zeros))
+    calculated = rewritten(CASES / "formula.xlsx", tmp_path, zeros | {'fullCalcOnLoad="1"': ""})
+    assert read_rows(calculated)[2].cells == ["control", "8B+", "0", "0"]
+
+
+def test_a_formula_gives_its_saved_value_even_if_that_is_empty(tmp_path):
+    saved = {
+        r'<c r="C3".*?</c>': '<c r="C3" t="str"><f>C2</f><v>8AX+</v></c>',
+        r'<c r="D3".*?</c>': '<c r="D3" t="str"><f>""</f><v></v></c>',
+    }
+    study = cuelab.load(rewritten(CASES / "formula.xlsx", tmp_path, saved))
+    assert design(study)["control"] == "Phase 1: 8B+ | Phase 2: 8AX+"
+
+
+def test_a_percentage_reads_as_it_is_shown(tmp_path):
+    formats = {"A2": "0%", "B2": "0.0%", "C2": "0%", "D2": '0"%"', "E2": r"0\%"}
+    path = workbook(tmp_path, [list("abcdef"), [0.07, 0.555, 1, 90, 90, 0.9]], formats=formats)
+    assert read_rows(path)[1].cells == ["7%", "55.5%", "100%", "90", "90", "0.9"]
+
+
+@pytest.mark.parametrize(
+    ("comments", "row"),
+    [
+        (["fine", '"too long', "fine", "fine"], 3),
+        (["fine", "fine", "fine", '"too long'], 5),
+        (['"too long', "fine", '"dull', "fine"], 2),
+        (['"', "fine", '"', "fine"], 2),
+        (['"two\nlines"', '"too long', "fine", "fine"], 3),
+    ],
+)
+@pytest.mark.parametrize("end", ["", "\n"])
+def test_an_open_quotation_mark_swallows_no_rows(comments, row, end, tmp_path):
+    lines = [f"{number},90,20,{comment}" for number, comment in enumerate(comments)]
+    (tmp_path / "pilot.csv").write_text("\n".join(["subject,A,X,comment", *lines]) + end)
+    with pytest.raises(InputError, match=f"row {row}: a quotation mark"):
+        read_rows(tmp_path / "pilot.csv")
+
+
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(st.lists(st.sampled_from(["8A+", "X?", "8B–", "8×A’+", "é", "größe", "µ", "°"]), max_size=9))
+@example(["µ", "8A+", "8A−"])
+@example(["对照", "контроль"])
+def test_text_reads_the_same_in_each_of_excels_encodings(tmp_path_factory, words):
+    path = tmp_path_factory.getbasetemp() / "encoded.csv"
+    for encoding in ("utf-8", "utf-8-sig", "utf-16", "cp1252"):
+        data = ",".join(words).encode(encoding, errors="replace")
+        path.write_bytes(data)
+        assert read_text(path) == data.decode(encoding)
 
 
 def test_calmr_miniblocks(tmp_path):
