@@ -148,8 +148,8 @@ def _completed(header: Row, above: Row, names: int) -> Row:
 
 def _size_column(header: Row, body: Sequence[Row]) -> int | None:
     for index, name in enumerate(header.cells):
-        cells = [row.cells[index] for row in body]
-        if headings.SIZE.fullmatch(name) and not any(map(headings.looks_like_trials, cells)):
+        # A column headed 'Animals' may name the groups.
+        if headings.SIZE.fullmatch(name) and any(row.cells[index][:1].isdigit() for row in body):
             return index
     return None
 

@@ -35,6 +35,8 @@ SAVED = {
     "a heading over two others": "group,n,Phases,\n,,training,test\n" + CLEAN.split("\n", 1)[1],
     "headings a row higher": ",n,,test\ngroup,,training,\n" + CLEAN.split("\n", 1)[1],
     "a total and footnotes": CLEAN + "Total,22,,\n\nNote. X is a tone\n+ = shock\n",
+    "sizes in scientific format": CLEAN.replace(",10,", ",1.0E+01,"),
+    "groups headed as animals": CLEAN.replace("group", "Animals"),
     "a line break in a cell": CLEAN.replace("8A+ / 8AX+", '"8A+\n8AX+"'),
     "Excel's separator line": "sep=;\n" + CLEAN.replace(",", ";"),
 }
