@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 import attrs
 
 from cuelab.protocols import calmr
-from cuelab.protocols.design import Phase, Protocol
-from cuelab.protocols.errors import InputError, clean_name, place
+from cuelab.protocols.design import ORDERS, ROLES, Phase, Protocol
+from cuelab.protocols.errors import InputError, clean_name, find, place
 from cuelab.protocols.notation import TYPOGRAPHY, check_case, parse_trials
 
 _OPTIONS = re.compile(r"(.*?)\s*\[([^\[\]]*)\]", re.DOTALL)
@@ -132,7 +132,8 @@ def parse_cell(name: str, text: str) -> Phase:
     name
         The phase's name.
     text
-        Its trials, then any of ``[12 times, blocks, in context K]``.
+        Its trials, then any of
+        ``[12 times, blocks, in context K, pretraining, outcomes O1 / O2]``.
     """
     match = _OPTIONS.fullmatch(text) if text.endswith("]") else None
     if match is None:
@@ -141,16 +142,32 @@ def parse_cell(name: str, text: str) -> Phase:
     repeat = 1
     context = None
     order = None
+    role = None
+    outcomes = []
     for option in map(str.strip, match[2].split(",")):
         times = re.fullmatch(r"(\d{1,9}) times", option)
         where = re.fullmatch(r"(?:in )?context (.+)", option)
+        offered = re.fullmatch(r"outcomes (.+)", option)
         if times:
             repeat = int(times[1])
         elif where:
             context = where[1]
+        elif offered:
+            outcomes = re.split(r"\s*/\s*", offered[1])
+        elif find("order or role", option, (*ORDERS, *ROLES)) in ROLES:
+            role = option
         else:
             order = option
-    return Phase(name, parse_trials(match[1]), repeat=repeat, context=context, order=order)
+    trials = parse_trials(match[1])
+    return Phase(
+        name,
+        trials,
+        repeat=repeat,
+        context=context,
+        order=order,
+        role=role,
+        outcomes=tuple(outcomes),
+    )
 
 
 def is_empty(cell: str) -> bool:

@@ -251,6 +251,15 @@ def test_text_reads_the_same_in_each_of_excels_encodings(tmp_path_factory, words
         assert read_text(path) == data.decode(encoding)
 
 
+def test_a_cell_gives_its_phase_a_role_and_outcomes(tmp_path):
+    cell = "4A>O3 [2 times, blocks, in context K, pretraining, outcomes O3 / O4]"
+    (phase,) = load(tmp_path, f'group,first\ng,"{cell}"\n').groups["g"].phases
+    assert (phase.role, phase.order, phase.outcomes) == ("pretraining", "blocks", ("O3", "O4"))
+    assert str(phase) == cell
+    with pytest.raises(InputError, match="Did you mean 'pretraining'"):
+        load(tmp_path, "group,first\ng,8A+ [pretrainig]\n")
+
+
 def test_calmr_miniblocks(tmp_path):
     study = load(tmp_path, "group,p,q\ng,4A>(US)/2B,!4A(US)/2#B\n")
     assert str(study.groups["g"]) == "p: 2A+ / B- [2 times, listed] | q: 2A+ / B? [2 times, blocks]"
