@@ -3,6 +3,7 @@
 import html
 import io
 import math
+import sys
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -18,6 +19,7 @@ from cuelab.protocols.markup import html_table
 MAX_ROWS = 80
 MAX_CELL = 300
 HEADINGS = {"se": "SE", "r_squared": "R²", "low": "95% low", "high": "95% high"}
+PLAIN_SIGNS = {"─": "-", "−": "-", "–": "-", "η": "eta", "²": "^2", "±": "+/-", "…": "..."}
 
 
 class Heading(NamedTuple):
@@ -51,6 +53,15 @@ def table_of(frame: pd.DataFrame) -> Table:
     return [header, *body]
 
 
+def for_stdout(text: str) -> str:
+    """`text` as `print` can write it. On Windows, redirected output has a narrow code page."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    for sign, plain in PLAIN_SIGNS.items():
+        if not sign.encode(encoding, "ignore"):
+            text = text.replace(sign, plain)
+    return text.encode(encoding, "backslashreplace").decode(encoding)
+
+
 def _shortened(table: Table) -> Table:
     return [[c if len(c) <= MAX_CELL else c[:MAX_CELL] + " …" for c in row] for row in table]
 
@@ -71,6 +82,8 @@ def _grid(table: Table) -> Grid:
 
 
 class Document:
+    """Headings, paragraphs and tables, which print as text and show in a notebook as HTML."""
+
     def __init__(self, *elements: Element) -> None:
         self.elements = elements
 
@@ -83,10 +96,14 @@ class Document:
             else:
                 yield _grid(_shortened(element))
 
-    def __str__(self) -> str:
+    def text(self) -> str:
+        """The document as plain text."""
         text = io.StringIO()
         Console(file=text, width=200, color_system=None, force_jupyter=False).print(self)
         return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
+
+    def __str__(self) -> str:
+        return for_stdout(self.text())
 
     __repr__ = __str__
 

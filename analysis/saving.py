@@ -13,17 +13,25 @@ from cuelab.environments.files import to_toml
 from cuelab.environments.study import Study
 from cuelab.protocols.errors import InputError, find
 
+COMMAND = "run"
 _EXTRA_TABLES = ("attention", "subjects", "means", "contrasts")
 
 
-def claim(
-    study: Study, folder: str | os.PathLike[str] | None, figure_format: str, tables: Sequence[str]
-) -> list[str]:
-    """Check that a run's files can be made and written. Returns the tables to write."""
+def chosen_tables(tables: Sequence[str]) -> list[str]:
+    """The names of `tables`, as cuelab spells them."""
+    return [find("table", name, TABLES) for name in tables]
+
+
+def file_names(figure_format: str, tables: Sequence[str]) -> list[str]:
+    """The files that a run may write, given its figure's format and the tables asked for."""
     form = find("figure format", figure_format, FIGURE_FORMATS)
-    names = [find("table", name, TABLES) for name in tables]
-    if folder is None:
-        return names
+    names = [f"{name}.csv" for name in (*chosen_tables(tables), *_EXTRA_TABLES)]
+    return [*names, "figure.png", f"figure.{form}", "report.html", "study.toml"]
+
+
+def check_table_sizes(study: Study, tables: Sequence[str]) -> None:
+    """Refuse a study for which one of `tables` would be too large to make."""
+    names = chosen_tables(tables)
     blocks = plan(study, 0)
     check_rows(blocks, "responses")
     try:
@@ -34,9 +42,6 @@ def claim(
         raise InputError(
             f"{error} Or write only the small tables: --tables responses,models."
         ) from None
-    files = [f"{name}.csv" for name in (*names, *_EXTRA_TABLES)]
-    Folder(folder).claim([*files, "figure.png", f"figure.{form}", "report.html", "study.toml"])
-    return names
 
 
 def save_run(
@@ -46,23 +51,33 @@ def save_run(
     tables: Sequence[str],
     progress: Progress | None = None,
 ) -> list[str]:
-    from cuelab.analysis.plots.style import render
+    """Write a run's files, as `Result.save` describes. Returns their names."""
+    from cuelab.analysis.plots.groups import group_comparison
+    from cuelab.analysis.plots.style import figure_of, render
     from cuelab.analysis.report import report
 
-    names = claim(result.study, folder, figure_format, tables)
-    figure = result.plot()
-    images = {form: render(figure, form) for form in ("png", figure_format.lower())}
+    form = find("figure format", figure_format, FIGURE_FORMATS)
+    names = chosen_tables(tables)
+    check_table_sizes(result.study, names)
+    figure = figure_of(group_comparison(result))
+    png = render(figure, "png")
 
     def attention() -> Content | None:
-        return result.attention if "weights" in names and result.has_attention else None
+        if "weights" in names and result.has_attention:
+            return result.attention
+        return None
 
-    files: dict[str, Content | Maker | None] = {
-        **{f"{name}.csv": partial(getattr, result, name) for name in (*names, "subjects", "means")},
-        "attention.csv": attention,
-        "contrasts.csv": result.contrasts if result.study.contrasts else None,
-        **{f"figure.{form}": image for form, image in images.items()},
-        "report.html": lambda: report(result, images["png"], curves="weights" in names),
-        "study.toml": to_toml(attrs.evolve(result.study, seed=result.seed)),
-    }
-    stale = [*(f"{name}.csv" for name in TABLES), *(f"figure.{form}" for form in FIGURE_FORMATS)]
-    return Folder(folder).write(files, replaces=stale, progress=progress)
+    files: dict[str, Content | Maker | None] = {}
+    for name in (*names, "subjects", "means"):
+        files[f"{name}.csv"] = partial(getattr, result, name)
+    files["attention.csv"] = attention
+    files["contrasts.csv"] = result.contrasts if result.study.contrasts else None
+    files["figure.png"] = png
+    if form != "png":
+        files[f"figure.{form}"] = render(figure, form)
+    files["report.html"] = partial(report, result, png, curves="weights" in names)
+    files["study.toml"] = to_toml(attrs.evolve(result.study, seed=result.seed))
+
+    outdated = [f"{name}.csv" for name in TABLES]
+    outdated += [f"figure.{other}" for other in FIGURE_FORMATS]
+    return Folder(folder).write(COMMAND, files, replaces=outdated, progress=progress)

@@ -34,7 +34,7 @@ def test_a_sweep_survives_the_death_of_a_worker(cluster):
         victims = list(client.run(os.getpid).values())[:1]
 
         def kill_one(done, total):
-            if done == total // 4:
+            if done == total // 4 and victims:
                 os.kill(victims.pop(), signal.SIGKILL)
 
         remote = cuelab.sweep(STUDY, GRID, rng=1, scheduler=client, progress=kill_one)
@@ -80,9 +80,9 @@ def test_a_killed_command_resumes_unless_the_study_changed(command):
         ):
             time.sleep(0.01)
         process.kill()
-    assert [path.name for path in Path("out").iterdir()] == [saved.name]
+    assert {path.name for path in Path("out").iterdir()} == {saved.name, ".cuelab.lock"}
     lines = saved.read_text().splitlines(keepends=True)
-    lines[1] = lines[1].replace("Welch t", "from before the kill")
+    lines = [line.replace("Welch t", "from before the kill") for line in lines]
     saved.write_text("".join(lines) + '["point 39", [{"torn')
 
     status, _, err = command(*arguments, "--set", "learner.particles=50")

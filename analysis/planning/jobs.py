@@ -1,157 +1,175 @@
-"""The one seam through which long jobs run: on local cores or a Dask cluster, and resumable."""
+"""The one runner of long jobs. It maps work over cores or a cluster, resumes and cancels."""
 
 import hashlib
 import json
+import logging
 import os
-import re
-from collections.abc import Callable, Generator, Sequence
-from contextlib import ExitStack, closing
-from pathlib import Path
-from typing import Any, Self, TypedDict
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
+from functools import partial
+from queue import Empty, SimpleQueue
+from typing import Any, Self, TypeAlias, TypedDict
 
 import attrs
 
-from cuelab.analysis.folder import Folder
+from cuelab import __version__
+from cuelab.analysis.checkpoint import Checkpoint
+from cuelab.analysis.folder import Folder, Obstacle
+from cuelab.analysis.planning.workers import DaskWorkers, LocalWorkers, Pending
+from cuelab.analysis.planning.workers import Scheduler as Scheduler
 from cuelab.environments.cohort import Progress
 from cuelab.environments.files import to_toml
 from cuelab.environments.study import Study
-from cuelab.environments.threads import cores, on_threads
 from cuelab.learners.streams import Seed, seed_of
 from cuelab.protocols.errors import InputError
 
 MAX_CELLS = 100_000
+MOST_PENDING = 2000  # calls handed out at one time
+QUIET_SECONDS = 1.0  # after this long with no result, look at the workers and report progress
+
+CheckpointFolder: TypeAlias = str | os.PathLike[str] | None
 
 
 class How(TypedDict, total=False):
-    """How a job runs. None of it changes the numbers, except `rng`."""
+    """The keywords of `Job`, as one table."""
 
     rng: Seed
-    scheduler: Any  # a Dask scheduler's address, or a `distributed.Client`
-    checkpoint: str | os.PathLike[str] | None  # a folder for finished cells, to resume from
+    scheduler: Scheduler
+    checkpoint: CheckpointFolder
     progress: Progress | None
 
 
 class Job:
-    """A job is stages of cells. A cell is a pure function whose result JSON can hold."""
+    """A long job, used as `with Job(...) as job`. Its stages are calls of `map`.
 
-    def __init__(self, name: str, study: Study, options: object, how: How) -> None:
-        if strange := set(how) - set(How.__annotations__):
-            raise TypeError(f"{name}() got an unexpected argument {strange.pop()!r}")
-        self.how, self.resumed = how, 0
-        self._done: dict[str, Any] = {}
-        self._stack = ExitStack()
-        given = study.seed if how.get("rng") is None else how.get("rng")
-        self.seed = seed_of(given)
-        folder = how.get("checkpoint")
-        self._folder = None if folder is None else Folder(folder)
-        self._file = f".cuelab-{name}-unfinished.jsonl"
-        described = to_toml(attrs.evolve(study, seed=None)) + repr(options)
-        self._identity = hashlib.sha256(described.encode()).hexdigest()
-        if self._folder:
-            with self._folder.reporting_errors():
-                self._resume(self._folder.path / self._file, seeded=given is not None)
+    Parameters
+    ----------
+    name : str
+        The kind of job, which is the `stem` of its findings.
+    study : Study
+        The study that it is about.
+    options : object
+        Whatever else decides the numbers. A job resumes only if its `repr` is unchanged.
+    rng : int or numpy.random.Generator, optional
+        The seed. By default the study's, that of the job being resumed, or a new one.
+    scheduler : str or distributed.Client, optional
+        A Dask scheduler to run on, in place of the local cores.
+    checkpoint : str or path, optional
+        A folder that keeps finished work, to resume from, until the results are saved.
+    progress : callable, optional
+        Told how much of a stage is done, and out of how much, at least once a second. If it
+        raises, the job stops and its workers are freed.
+    """
 
-    def _resume(self, path: Path, *, seeded: bool) -> None:
-        # A kill can leave half a line, which has no newline after it.
-        *lines, torn = path.read_bytes().split(b"\n") if path.exists() else [b""]
-        if not lines:
-            path.unlink(missing_ok=True)
+    def __init__(
+        self,
+        name: str,
+        study: Study,
+        options: object,
+        how: How | None = None,
+        *,
+        rng: Seed = None,
+        scheduler: Scheduler = None,
+        checkpoint: CheckpointFolder = None,
+        progress: Progress | None = None,
+    ) -> None:
+        if how:
+            Job.__init__(self, name, study, options, **how)
+            self.how = how
             return
-        try:
-            (identity, seed), *cells = map(json.loads, lines)
-            self._done = dict(cells)
-        except (ValueError, TypeError):
-            raise InputError(f"{path} is damaged. Delete it to start again.") from None
-        if identity != self._identity or (seeded and seed != self.seed):
-            raise InputError(
-                f"{path.parent} holds an unfinished job, and the study, the options or "
-                "the seed have changed since. Restore them to resume, choose another folder, or "
-                f"delete {path}."
-            )
-        self.seed, self.resumed = seed, len(self._done)
-        os.truncate(path, path.stat().st_size - len(torn))
-
-    def _save(self, key: str, value: Any) -> None:
-        line = json.dumps([key, value])
-        self._done[key] = json.loads(line)[1]  # so that a fresh cell is just like a resumed one
-        if self._folder:
-            with self._folder.reporting_errors():
-                self._folder.path.mkdir(parents=True, exist_ok=True)
-                with (self._folder.path / self._file).open(
-                    "a", encoding="utf-8", newline="\n"
-                ) as file:
-                    head = "" if file.tell() else json.dumps([self._identity, self.seed]) + "\n"
-                    file.write(f"{head}{line}\n")
+        self.how = How()
+        given = study.seed if rng is None else rng
+        self.seed = seed_of(given)
+        self.scheduler = scheduler
+        self._any_seed = given is None
+        self._progress = progress
+        self._done: dict[str, Any] = {}
+        self._resumed = False
+        self._checkpoint = None
+        if checkpoint is not None:
+            self._checkpoint = Checkpoint(Folder(checkpoint), name)
+            described = __version__ + to_toml(attrs.evolve(study, seed=None)) + repr(options)
+            self._identity = hashlib.sha256(described.encode()).hexdigest()
 
     def __enter__(self) -> Self:
-        scheduler = self.how.get("scheduler")
-        is_address = isinstance(scheduler, str)
-        self._client = self._stack.enter_context(_connect(scheduler)) if is_address else scheduler
+        with ExitStack() as on_leaving:
+            if self._checkpoint:
+                on_leaving.enter_context(self._checkpoint.folder.held())
+                self._resume(self._checkpoint)
+                on_leaving.push(partial(self._leave_checkpoint, self._checkpoint))
+            self._workers: LocalWorkers | DaskWorkers
+            if self.scheduler is None:
+                self._workers = LocalWorkers()
+            else:
+                self._workers = DaskWorkers(self.scheduler)
+            on_leaving.callback(self._workers.close)
+            self._workers.check()
+            self._on_leaving = on_leaving.pop_all()
         return self
 
-    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
-        self._stack.close()
+    def __exit__(self, *error: Any) -> None:
+        self._on_leaving.__exit__(*error)
+
+    def _resume(self, checkpoint: Checkpoint) -> None:
+        self.seed, self._done = checkpoint.open(self._identity, self.seed, any_seed=self._any_seed)
+        self._resumed = bool(self._done)
+        if self._resumed:
+            logging.getLogger("cuelab").warning("Resuming from the work in %s.", checkpoint.path)
+
+    def _leave_checkpoint(
+        self, checkpoint: Checkpoint, _kind: object, error: BaseException | None, _trace: object
+    ) -> None:
         # After bad input the study has to change, so there is nothing to resume.
-        if self._folder and (error is None or (issubclass(error, InputError) and not self.resumed)):
-            (self._folder.path / self._file).unlink(missing_ok=True)
+        bad_input = isinstance(error, InputError) and not isinstance(error, Obstacle)
+        if not self._done or (bad_input and not self._resumed):
+            checkpoint.remove()
+        elif error is None:
+            with suppress(Obstacle):  # a disk that fills now must not cost the results
+                checkpoint.finish()
 
     def map(
-        self, stage: str, function: Callable[..., Any], cells: Sequence[tuple[Any, ...]]
+        self, stage: str, function: Callable[..., Any], calls: Sequence[tuple[Any, ...]]
     ) -> list[Any]:
-        """`function(*cell)` for each cell, in order, leaving out work that is already saved."""
-        keys = [f"{stage} {index}" for index in range(len(cells))]
-        todo = {key: cell for key, cell in zip(keys, cells, strict=True) if key not in self._done}
-        progress = self.how.get("progress") or (lambda done, total: None)
-        progress(len(cells) - len(todo), len(cells))
-        with closing(self._run(function, todo)) as results:
-            for done, (key, value) in enumerate(results, len(cells) - len(todo) + 1):
-                self._save(key, value)
-                progress(done, len(cells))
-        return [self._done[key] for key in keys]
+        """Call a function many times, leaving out the calls that the checkpoint has answered.
 
-    def _run(
-        self, function: Callable[..., Any], cells: dict[str, tuple[Any, ...]]
-    ) -> Generator[tuple[str, Any], None, None]:
-        if self._client is None:
-            yield from on_threads(lambda key: (key, function(*cells[key])), list(cells), cores())
-            return
-        from distributed import as_completed
+        Parameters
+        ----------
+        stage : str
+            A name that no other stage of this job has.
+        function : callable
+            A pure function whose result JSON can hold. If one call takes long, it should run
+            cohorts or call `stop_if_cancelled` as it goes.
+        calls : sequence of tuple
+            The arguments of each call.
 
-        futures = {
-            self._client.submit(_call, function, Packed(cell), pure=False): key
-            for key, cell in cells.items()
-        }
-        try:
-            for future, value in as_completed(futures, self._client.loop, with_results=True):  # type: ignore[no-untyped-call]
-                yield futures[future], value
-        finally:
-            self._client.cancel(list(futures))
+        Returns
+        -------
+        list
+            The results, in the order of `calls`.
+        """
+        keys = [f"{stage} {index}" for index in range(len(calls))]
+        waiting = [index for index, key in enumerate(keys) if key not in self._done]
+        waiting.reverse()
+        pending: dict[Pending, str] = {}
+        finished: SimpleQueue[Pending] = SimpleQueue()
+        while True:
+            if self._progress:
+                self._progress(len(calls) - len(waiting) - len(pending), len(calls))
+            if not waiting and not pending:
+                return [self._done[key] for key in keys]
+            while waiting and len(pending) < MOST_PENDING:
+                index = waiting.pop()
+                call = self._workers.submit(partial(function, *calls[index]))
+                call.add_done_callback(finished.put)
+                pending[call] = keys[index]
+            try:
+                call = finished.get(timeout=QUIET_SECONDS)
+            except Empty:
+                self._workers.check()
+            else:
+                self._keep(pending.pop(call), self._workers.collect(call))
 
-
-@attrs.frozen
-class Packed:
-    """Arguments that Dask must pass whole, and not search for its own keys."""
-
-    arguments: tuple[Any, ...]
-
-
-def _call(function: Callable[..., Any], cell: Packed) -> Any:
-    return function(*cell.arguments)
-
-
-def _connect(address: Any) -> Any:
-    try:
-        from distributed import Client
-    except ImportError:
-        raise InputError(
-            'a scheduler needs Dask. In the cuelab folder, run: pip install ".[cluster]"'
-        ) from None
-    try:
-        if not re.fullmatch(r"(\w+://)?[\w.\-\[\]:]+:\d{1,5}", address):
-            raise ValueError(address)
-        return Client(address, timeout=10, set_as_default=False)  # type: ignore[no-untyped-call]
-    except (OSError, ValueError):
-        raise InputError(
-            f"no Dask scheduler answers at '{address}'. Start one with `dask scheduler`, and give "
-            "the address that it prints, such as tcp://127.0.0.1:8786."
-        ) from None
+    def _keep(self, key: str, value: object) -> None:
+        self._done[key] = json.loads(json.dumps(value))  # so that it is just like resumed work
+        if self._checkpoint:
+            self._checkpoint.add(key, value)

@@ -1,15 +1,15 @@
 """`replicate`: every figure under the default and the two-slot model, and the table of verdicts."""
 
-import os
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import attrs
 import pandas as pd
 from matplotlib.figure import Figure
 
 from cuelab.analysis.document import Document, Element, Heading
-from cuelab.analysis.folder import FIGURE_FORMATS, Content, Folder
+from cuelab.analysis.findings import Reportable
+from cuelab.analysis.folder import FIGURE_FORMATS
 from cuelab.analysis.plots import style
 from cuelab.analysis.replications import blocking, highlighting, pretraining, supplement  # noqa: F401
 from cuelab.analysis.replications.claims import ERRORS, FIGURES, SLIGHT, Bench
@@ -37,10 +37,12 @@ def file_names(names: Sequence[str], figure_format: str = "png") -> list[str]:
     return ["claims.csv", "claims.txt", *(f"{name}.{form}" for name in chosen(names))]
 
 
-@attrs.frozen(eq=False, repr=False)
-class Replications:
-    table: pd.DataFrame
-    seed: int
+@attrs.frozen(slots=False, eq=False, repr=False)
+class Replications(Reportable):
+    """The verdict on each claim, and the redrawn `figures` by name."""
+
+    stem: ClassVar[str] = "claims"
+    dpi: ClassVar[int] = 150
     figures: dict[str, Figure]
 
     def summary(self) -> Document:
@@ -57,14 +59,8 @@ class Replications:
                 elements.append(f"  {row['reason']}")
         return Document(*elements, "", RULE, provenance(self.seed))
 
-    def save(self, folder: str | os.PathLike[str], *, figure_format: str = "png") -> list[str]:
-        names = file_names(list(self.figures), figure_format)
-        images = (style.render(figure, names[-1][-3:], 150) for figure in self.figures.values())
-        contents: list[Content] = [self.table, f"{self.summary()}\n", *images]
-        return Folder(folder).write(dict(zip(names, contents, strict=True)))
-
-    def __repr__(self) -> str:
-        return str(self.summary())
+    def named_figures(self) -> dict[str, Figure]:
+        return self.figures
 
 
 def _replicate(name: str, seed: int) -> tuple[Figure, list[dict[str, Any]]]:

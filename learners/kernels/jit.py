@@ -3,12 +3,15 @@
 import hashlib
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any, TypeVar, cast
 
 import numpy as np
 from numba import njit
 from numba.core import event
+from numba.core.caching import FunctionCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -43,14 +46,29 @@ def stage(function: Function) -> Function:
     return cast(Function, njit(**_INNER)(function))
 
 
+class _Cache(FunctionCache):  # type: ignore[misc]
+    """Numba's cache, except that a damaged file or a full disk costs only a compilation."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:  # unpickling a damaged file can raise almost anything
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError, EOFError, UnpicklingError):
+            super().save_overload(signature, compiled)
+
+
 def kernel(function: Function) -> Function:
     """A function that Python calls. It releases the GIL, and is cached on disk."""
     function.__qualname__ += f"_{_EDITION}"
-    options = _OPTIONS | {"nogil": True, "no_cfunc_wrapper": True}
-    try:
-        return cast(Function, njit(cache=True, **options)(function))
-    except RuntimeError:  # no folder can be written to, so every process compiles
-        return cast(Function, njit(**options)(function))
+    compiled = njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    with suppress(RuntimeError):  # no folder can be written to, so every process compiles
+        compiled._cache = _Cache(function)
+    return cast(Function, compiled)
 
 
 class _Notice(event.Listener):  # type: ignore[misc]

@@ -1,0 +1,26 @@
+"""The command that opens the browser lab."""
+
+import gc
+import sys
+from typing import Annotated
+
+from typer import Option
+
+from cuelab.protocols.errors import InputError
+
+
+def app(
+    port: Annotated[
+        int, Option(metavar="N", min=1, max=65535, help="The port on this computer.")
+    ] = 8000,
+    browser: Annotated[bool, Option(help="Open a browser, when run from a terminal.")] = True,
+) -> None:
+    """Open the lab in a browser."""
+    import importlib.util
+
+    if importlib.util.find_spec("shiny") is None:
+        raise InputError('the app needs Shiny. In the cuelab folder, run: pip install ".[app]"')
+    from cuelab.app.server import serve
+
+    gc.set_threshold(2000)  # a server lives long, and its old figures are garbage
+    serve(port, browser=browser and sys.stdout.isatty())
