@@ -1,5 +1,6 @@
 """The browser lab, in a real Chromium."""
 
+import http.client
 import io
 import os
 import shutil
@@ -11,6 +12,8 @@ import zipfile
 import pandas as pd
 import pytest
 from playwright.sync_api import expect, sync_playwright
+from websockets.exceptions import InvalidStatus
+from websockets.sync.client import connect
 
 import cuelab
 
@@ -104,6 +107,7 @@ def test_load_edit_err_recover_and_rerun(page, tmp_path):
     again = cuelab.simulate(tmp_path / "study.toml")
     assert str(again.study.groups["main"].phases[0]) == "3A+"
     assert again.study.learner.drift_sd != 0.3
+    assert again.study.learner.particles is None  # nobody asked for a count
     tables = zipfile.ZipFile(io.BytesIO(download(page, "Tables")))
     shown = pd.read_csv(tables.open("responses.csv"), float_precision="round_trip")
     assert shown["response"].tolist() == again.responses["response"].tolist()
@@ -146,6 +150,41 @@ def test_uploads(page, tmp_path, command):
     expect(page.locator("#view")).to_contain_text("<img src=x onerror=alert(1)>")
     expect(page.locator("#problem")).to_have_text("")
     expect(page.locator("img")).to_have_count(1)
+
+
+def test_emptying_the_particles_box_takes_the_count_away(page, tmp_path):
+    box = page.get_by_role("spinbutton", name="Particles")
+    expect(box).to_have_value(str(cuelab.load("beckers2005-exp2").learner.particles))
+    redraws(page, lambda: box.fill(""))
+    (tmp_path / "study.toml").write_bytes(download(page, "Study file"))
+    assert cuelab.load(tmp_path / "study.toml").learner.particles is None
+
+
+@pytest.mark.parametrize(
+    ("method", "headers", "status"),
+    [
+        ("GET", {}, 200),
+        ("GET", {"Host": "localhost:9000", "Origin": "http://localhost:9000"}, 200),
+        ("GET", {"Host": "elsewhere.example"}, 403),
+        ("GET", {"Host": "localhost.example"}, 403),
+        ("POST", {"Origin": "http://elsewhere.example"}, 403),
+        ("POST", {"Origin": "null"}, 403),
+        ("POST", {"Content-Length": "2000001"}, 413),  # refused before any of it is sent
+        ("POST", {"Transfer-Encoding": "chunked"}, 411),
+    ],
+)
+def test_only_its_own_page_and_small_uploads_are_answered(address, method, headers, status):
+    connection = http.client.HTTPConnection(address.split("/")[2], timeout=30)
+    connection.request(method, "/", headers=headers)
+    assert connection.getresponse().status == status
+    connection.close()
+
+
+def test_another_page_cannot_open_a_session(address):
+    session = address.replace("http", "ws") + "websocket/"
+    connect(session, origin=address.rstrip("/"), proxy=None).close()
+    with pytest.raises(InvalidStatus, match="403"):
+        connect(session, origin="http://elsewhere.example", proxy=None)
 
 
 def test_the_library_box_takes_no_path(page, tmp_path):

@@ -125,6 +125,23 @@ def test_an_interrupted_run_leaves_the_folder_as_it_was(command, monkeypatch):
     assert contents("out") == before
 
 
+@pytest.mark.parametrize(
+    "words", ["run", "show", "compare", "fit spicer2021", "power", "sweep", "recover", "design"]
+)
+def test_every_command_with_a_study_takes_particles(command, words):
+    name, *data = words.split()
+    status, _, err = command(name, "spicer2021", *data, "--particles", 0)
+    assert status == 2
+    assert "particles must be at least 1" in err
+
+
+def test_particles_is_the_learners_count(command):
+    assert "particles = 37" in command("show", "8A+", "--particles", 37, "--toml").out
+    assert (
+        "disagree" in command("show", "8A+", "--particles", 3, "--set", "learner.particles=4").err
+    )
+
+
 def test_list_and_show(command):
     assert "beckers2005-exp3-release" in command("list").out
     assert "4C+ / 4D+ / 4CD+" in command("show", "beckers2006-exp1").out

@@ -18,7 +18,7 @@ ELSEWHERE = {
     "pip install .",
     'pip install ".[dev]"',
     'pip install ".[app]"',
-    "pytest",
+    "pytest -n auto",
     "cuelab app",
 }
 
@@ -52,6 +52,9 @@ def test_a_page_runs(page, command):
                     assert program == "cuelab"
                     status, _, err = command(*arguments)
                     assert status == 0, (line, err)
+        elif language == "powershell":  # the same commands as a block that has been run
+            assert "&&" not in code
+            assert f"```sh\n{code.replace(' ; ', ' && ')}```" in text
         else:
             assert language == "text"
     if script:
@@ -77,6 +80,10 @@ def test_links_lead_somewhere(page):
             assert anchor in [
                 heading.lower().replace("`", "").replace(" ", "-") for heading in headings
             ]
+
+
+def test_the_readme_says_what_to_type_in_powershell():
+    assert "```powershell" in PAGES[0].read_text("utf-8")
 
 
 def test_the_study_file_page_has_every_key():

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import CancelledError
 from pathlib import Path
 
 import pandas as pd
@@ -13,19 +14,22 @@ from distributed import Client, LocalCluster
 
 import cuelab
 from cuelab import InputError
+from cuelab.analysis.planning import workers
+from cuelab.analysis.planning.jobs import Job
+from cuelab.environments.threads import on_threads
 
 GRID = {"learner.drift_sd": "0.1:0.6:40"}
 STUDY = cuelab.load("beckers2005-exp2", {"task.noise_sd": 10, "subjects": 500})
+LOCAL = {
+    "host": "127.0.0.1",
+    "dashboard_address": None,
+    "scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+}
 
 
 @pytest.fixture(scope="module")
 def cluster():
-    options = {
-        "host": "127.0.0.1",
-        "dashboard_address": None,
-        "scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-    }
-    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as running:
+    with LocalCluster(n_workers=2, threads_per_worker=1, **LOCAL) as running:
         yield running
 
 
@@ -100,3 +104,102 @@ def test_a_killed_command_resumes_unless_the_study_changed(command):
 def test_an_address_that_is_not_one_is_refused():
     with pytest.raises(InputError, match="no Dask scheduler"):
         cuelab.sweep(STUDY, GRID, scheduler="not an address")
+
+
+OWN_PARTS = """
+import sys
+import attrs
+import cuelab
+
+class Hebbian(cuelab.Associative):
+    def change(self, step):
+        return step.alpha * (step.outcome - step.strength)
+
+@attrs.frozen(kw_only=True)
+class Latency(cuelab.Task):
+    longest: float = cuelab.number(60.0, 0, usual=(1, 300))
+
+    def expect(self, prediction):
+        return cuelab.shaped(self.longest, prediction) * prediction
+
+study = cuelab.load("forward-blocking", {"learner": Hebbian(), "task": Latency(noise_sd=2)})
+grid = {"learner.alpha": [0.1, 0.2, 0.3], "task.longest": [30, 60]}
+data = cuelab.simulate(study, rng=2).responses
+for job in (
+    lambda **how: cuelab.sweep(study, grid, **how),
+    lambda **how: cuelab.fit(study, data, ["learner.alpha"], bootstrap=2, **how),
+):
+    assert job(rng=1, scheduler=sys.argv[1]).table.equals(job(rng=1).table)
+"""
+
+
+def test_a_users_own_learner_and_task_run_on_a_cluster(cluster):
+    script = [sys.executable, "-c", OWN_PARTS, cluster.scheduler_address]
+    done = subprocess.run(script, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+
+
+def test_a_worker_of_another_version_is_refused(cluster):
+    def set_version(version):
+        cuelab.__version__ = version
+
+    with Client(cluster, set_as_default=False) as client:
+        client.run(set_version, "0.0.1")
+        try:
+            with pytest.raises(InputError, match=r"worker has cuelab 0\.0\.1"):
+                cuelab.sweep(STUDY, GRID, scheduler=client)
+        finally:
+            client.run(set_version, cuelab.__version__)
+
+
+def test_a_scheduler_without_workers_is_reported(monkeypatch, caplog):
+    monkeypatch.setattr(workers, "NO_WORKER_SECONDS", 0)
+    with (
+        LocalCluster(n_workers=0, **LOCAL) as empty,
+        pytest.raises(InputError, match="has had no workers"),
+    ):
+        cuelab.sweep(SMALL, {"learner.alpha": [0.1]}, scheduler=empty.scheduler_address)
+    assert "no workers. Waiting" in caplog.text
+
+
+@pytest.mark.slow
+def test_a_lost_scheduler_gets_a_message_and_the_work_is_kept(tmp_path):
+    grid = {"learner.alpha": "0.1:0.4:300"}
+    with LocalCluster(n_workers=1, threads_per_worker=1, **LOCAL) as doomed:
+
+        def close(done, total):
+            if done == 2:
+                doomed.close()
+
+        with pytest.raises(InputError, match="scheduler was lost"):
+            cuelab.sweep(
+                SMALL, grid, scheduler=doomed.scheduler_address, checkpoint=tmp_path, progress=close
+            )
+    assert (tmp_path / ".cuelab-sweep-unfinished.jsonl").read_text().count("\n") >= 3
+
+
+@pytest.mark.parametrize("remote", [False, True])
+def test_a_progress_callback_that_raises_frees_the_workers(cluster, tmp_path, remote):
+    def endless(note):
+        note.write_text("started")
+        try:
+            for _ in on_threads(time.sleep, [0.01] * 6000, 1):
+                pass
+        except CancelledError:
+            note.write_text("stopped")
+
+    def cancel(done, total):
+        if note.exists():
+            raise KeyboardInterrupt
+
+    note = tmp_path / "note"
+    scheduler = cluster.scheduler_address if remote else None
+    with (
+        pytest.raises(KeyboardInterrupt),
+        Job("test", SMALL, (), scheduler=scheduler, progress=cancel) as job,
+    ):
+        job.map("stage", endless, [(note,)])
+    deadline = time.monotonic() + 30
+    while note.read_text() != "stopped" and time.monotonic() < deadline:
+        time.sleep(0.01)
+    assert note.read_text() == "stopped"

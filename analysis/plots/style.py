@@ -13,6 +13,8 @@ from matplotlib.figure import Figure, FigureBase
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
+from cuelab.analysis.plots.fonts import borrow_fonts
+
 # Okabe and Ito's colours, which stay distinct with any common colour blindness.
 PALETTE = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000", "#F0E442")
 GREY = "#595959"
@@ -22,6 +24,12 @@ MOST_SUBJECTS = 100  # drawn one by one in a group
 
 class PlainFigure(Figure):
     """A figure that needs no window or pyplot, and shows itself in a notebook."""
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        borrow_fonts(self)
+        with warnings.catch_warnings():  # `borrow_fonts` has said it in plainer words
+            warnings.filterwarnings("ignore", "Glyph .* missing")
+            super().savefig(*arguments, **options)
 
     def _repr_png_(self) -> bytes:
         return render(self, "png", dpi=100)
@@ -105,7 +113,6 @@ def render(figure: Figure, form: str, dpi: int = 200) -> bytes:
     """A figure's file, as `png`, `svg` or `pdf`. Text stays text, which an editor can change."""
     data = io.BytesIO()
     undated: dict[str, Any] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
-    with mpl.rc_context({"svg.fonttype": "none", "pdf.fonttype": 42}), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
+    with mpl.rc_context({"svg.fonttype": "none", "pdf.fonttype": 42}):
         figure.savefig(data, format=form, dpi=dpi, metadata=undated.get(form))
     return data.getvalue()

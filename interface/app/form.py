@@ -12,6 +12,7 @@ from shiny import Inputs, Session, reactive, render, req, ui
 from cuelab.analysis.contrasts import Contrast
 from cuelab.app import page
 from cuelab.app.editor import Sheet
+from cuelab.app.guard import TOO_LARGE
 from cuelab.app.sliders import Slider, sliders
 from cuelab.app.views import check_size
 from cuelab.environments.files import load, read_file
@@ -31,10 +32,6 @@ def _uploaded(file: Any) -> Study:
     with place(name.name):
         if not path.parent.parent.match(f"{Path(tempfile.gettempdir()).resolve()}/fileupload-*"):
             raise InputError("this is not an uploaded file. Upload it again.")
-        if path.stat().st_size > page.MAX_UPLOAD:
-            raise InputError(
-                f"the app's limit is {page.MAX_UPLOAD // 10**6} MB. Use the command line."
-            )
         study = read_file(path)
     return attrs.evolve(study, name=name.stem) if study.name == path.stem else study
 
@@ -89,7 +86,7 @@ class Form:
             settings = {name: self._choice(name) for name in ("order", "seed")}
             if settings["seed"] is None:
                 raise InputError("the seed is empty. Type any whole number.")
-            if model.learner.kind == "bayesian":
+            if model.learner.kind == "bayesian":  # an empty box states no count
                 settings["learner.particles"] = self._choice("particles")
             for slider in self.sliders():
                 settings |= slider.setting(self.inputs)
@@ -138,6 +135,11 @@ def design_panel(inputs: Inputs, session: Session, form: Form) -> None:
         form.attempt(lambda: form.open(_uploaded(inputs.upload()[0])))
         if not form.refusal():
             ui.update_select("library", selected="")
+
+    @reactive.effect
+    @reactive.event(inputs.too_large)
+    def _() -> None:
+        form.refusal.set(f"{inputs.too_large()}: {TOO_LARGE}")
 
     reactive.effect(reactive.event(inputs.add_group)(lambda: form.grow(Sheet.with_group)))
     reactive.effect(reactive.event(inputs.add_phase)(lambda: form.grow(Sheet.with_phase)))

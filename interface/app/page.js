@@ -15,3 +15,13 @@ Shiny.addCustomMessageHandler("working", ({ shown, share }) => {
   bar.hidden = !shown;
   bar.querySelector("progress").value = share;
 });
+
+// The server would refuse a file that is too large. This says so without sending it.
+document.addEventListener("change", (event) => {
+  const file = event.target.files?.[0];
+  if (file && file.size > event.target.closest("[data-limit]").dataset.limit) {
+    event.stopPropagation();
+    Shiny.setInputValue("too_large", file.name, { priority: "event" });
+    event.target.value = "";
+  }
+}, true);

@@ -6,25 +6,24 @@ from shiny import ui
 
 from cuelab.analysis.compare import RIVALS
 from cuelab.analysis.report import STYLE
+from cuelab.app.guard import MAX_UPLOAD
 from cuelab.app.views import TABS
 from cuelab.environments.files import SUFFIXES
 from cuelab.environments.species import SPECIES
 from cuelab.environments.study import Study
-from cuelab.learners.bayesian import Bayesian
 from cuelab.learners.belief import Learner
 from cuelab.learners.streams import seed_of
 from cuelab.protocols import library
 from cuelab.protocols.design import ORDERS
 
 FIRST = "beckers2005-exp2"
-MAX_UPLOAD = 2_000_000
 _HERE = Path(__file__).parent
 _SMALL = "btn-sm btn-outline-secondary"
 
 
 def choices(study: Study, edition: int) -> ui.TagList:
     """The controls that a newly loaded study resets."""
-    particles = study.learner.particles if isinstance(study.learner, Bayesian) else 100
+    particles = study.learner.settings().get("particles")
     return ui.TagList(
         ui.input_select(
             f"kind_{edition}", "Learner", sorted(Learner.known()), selected=study.learner.kind
@@ -40,7 +39,7 @@ def choices(study: Study, edition: int) -> ui.TagList:
             ),
             ui.panel_conditional(
                 f"input.kind_{edition} === 'bayesian'",
-                ui.input_numeric(f"particles_{edition}", "Particles", int(particles), min=1),
+                ui.input_numeric(f"particles_{edition}", "Particles, if few", particles, min=1),  # type: ignore[arg-type]
             ),
             class_="pairs",
         ),
@@ -78,11 +77,14 @@ def page() -> ui.Tag:
             {"": "", **{name: name for name in library.names()}},
             selected=FIRST,
         ),
-        ui.input_file(
-            "upload",
-            f"or a file of up to {MAX_UPLOAD // 10**6} MB",
-            accept=list(SUFFIXES),
-            placeholder="csv, xlsx, …",
+        ui.div(
+            ui.input_file(
+                "upload",
+                f"or a file of up to {MAX_UPLOAD // 10**6} MB",
+                accept=list(SUFFIXES),
+                placeholder="csv, xlsx, …",
+            ),
+            data_limit=MAX_UPLOAD,
         ),
         ui.output_ui("controls"),
         ui.output_ui("parameters"),

@@ -2,10 +2,11 @@
 
 import socket
 
-from shiny import App, Inputs, Outputs, Session
+from shiny import App, Inputs, Outputs, Session, run_app
 
 from cuelab.app import page
 from cuelab.app.form import Form, design_panel
+from cuelab.app.guard import Guard
 from cuelab.app.tabs import cloud_controls, view_panel
 from cuelab.protocols.errors import InputError
 
@@ -28,6 +29,10 @@ def serve(port: int, *, browser: bool) -> None:
             f"cannot use port {port}: {error.strerror}. Choose another with --port."
         ) from None
     print(f"cuelab is at http://{HOST}:{port}. Press Ctrl+C to stop.", flush=True)
-    App(page.page(), _server).run(
-        host=HOST, port=port, launch_browser=browser, log_level="info" if browser else "warning"
+    run_app(
+        Guard(App(page.page(), _server)),  # type: ignore[arg-type]
+        host=HOST,
+        port=port,
+        launch_browser=browser,
+        log_level="info" if browser else "warning",
     )

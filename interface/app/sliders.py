@@ -50,7 +50,7 @@ def sliders(study: Study, edition: str) -> list[Slider]:
                 if value is None or limits.low == limits.high:
                     continue
                 low, high = (
-                    (0, (study.task.limits[1] - study.task.limits[0]) / 2)
+                    (0, (study.suited_task.limits[1] - study.suited_task.limits[0]) / 2)
                     if name == "noise_sd"
                     else limits.usual
                 )
