@@ -101,23 +101,28 @@ class Folder:
     @contextmanager
     def held(self) -> Iterator[None]:
         """Keep other jobs out. The thread that holds a folder may hold it again."""
-        from filelock import FileLock, Timeout
-
         with ExitStack() as on_leaving:
             with self.reporting_errors():
                 self._create(on_leaving)
-                lock = FileLock(self.path.resolve() / LOCK, is_singleton=True)
-                if not lock.is_locked:
-                    try:
-                        on_leaving.enter_context(lock.acquire(blocking=False))
-                    except Timeout:
-                        raise Obstacle(
-                            f"another cuelab job is using {self.path}. Wait for it to finish, or "
-                            "choose another folder."
-                        ) from None
-                    on_leaving.callback(_remove_if_possible, self.path / LOCK)
-                    self._clear_drafts()
+                self._lock(on_leaving)
             yield
+
+    def _lock(self, on_leaving: ExitStack) -> None:
+        from filelock import FileLock, Timeout
+
+        path = self.path.resolve() / LOCK
+        lock = FileLock(path, is_singleton=True)
+        if lock.is_locked:  # by this thread
+            return
+        with suppress(Timeout):
+            on_leaving.enter_context(lock.acquire(blocking=False))
+        if not lock.is_locked or not path.exists():  # a job removes the file as it leaves
+            raise Obstacle(
+                f"another cuelab job is using {self.path}. Wait for it to finish, or choose "
+                "another folder."
+            )
+        on_leaving.callback(_remove_if_possible, path)
+        self._clear_drafts()
 
     def _create(self, on_leaving: ExitStack) -> None:
         """Make the folder and its parents. Those that stay empty are removed again."""
