@@ -10,7 +10,7 @@ from cuelab.protocols.notation import TYPOGRAPHY
 from cuelab.protocols.orientation import phases_are_rows
 from cuelab.protocols.sheets import Row
 
-_COUNTED_TRIALS = re.compile(r"\d+\S*[-+]")
+_SURELY_TRIALS = re.compile(r"\d+\S*[-+]|\S+\?")  # 'A+' alone may well name a group
 
 
 def find_grid(rows: Sequence[Row]) -> Grid:
@@ -164,7 +164,7 @@ def _name_column(header: Row, body: Sequence[Row]) -> int:
         cells = [row.cells[column].translate(TYPOGRAPHY) for row in body if row.cells[column]]
         if column == sizes or not cells:
             continue
-        if all(map(_COUNTED_TRIALS.match, cells)):
+        if all(map(_SURELY_TRIALS.match, cells)):
             break
         return column
     raise InputError("the first column holds trials. Add a column 'group' in front of it.")

@@ -86,6 +86,7 @@ def test_a_workbook_with_a_title(tmp_path):
         ("group,a,b\n,8A+,8B+\nh,8A+,8C+\n", "row 2: the group has no name"),
         ("group,Phase 2,Phase 1\ng,8AX+,8A+\n", "'Phase 2' stands before 'Phase 1'"),
         ("group,a\ng,8A+\ncontrol,\n", "row 3: this group has no trials"),
+        ("Blocking,Control\n8A+,8B+\nX?,X?\n", "first column holds trials"),
         ("", "no table"),
     ],
 )
@@ -253,7 +254,7 @@ def test_text_reads_the_same_in_each_of_excels_encodings(tmp_path_factory, words
 
 def test_a_cell_gives_its_phase_a_role_and_outcomes(tmp_path):
     cell = "4A>O3 [2 times, blocks, in context K, pretraining, outcomes O3 / O4]"
-    (phase,) = load(tmp_path, f'group,first\ng,"{cell}"\n').groups["g"].phases
+    phase = load(tmp_path, f'group,first,second\ng,"{cell}",4B>O4\n').groups["g"].phases[0]
     assert (phase.role, phase.order, phase.outcomes) == ("pretraining", "blocks", ("O3", "O4"))
     assert str(phase) == cell
     with pytest.raises(InputError, match="Did you mean 'pretraining'"):
