@@ -7,7 +7,7 @@ import attrs
 import pandas as pd
 
 from cuelab.analysis import summary
-from cuelab.analysis.document import Document, Heading, table_of
+from cuelab.analysis.document import Document, Element, Heading, table_of
 from cuelab.analysis.findings import Findings
 from cuelab.analysis.folder import Content
 from cuelab.analysis.result import Result, prepare, simulate
@@ -77,7 +77,17 @@ def _stacked(results: Mapping[str, Result], table: str) -> pd.DataFrame:
 
 @attrs.frozen(slots=False, eq=False, repr=False)
 class Comparison(Findings):
-    """`table` is each learner's `responses`, stacked."""
+    """One design under several learners.
+
+    Attributes
+    ----------
+    table
+        Each learner's `responses`, stacked.
+    study
+        The study as it was given.
+    results
+        Each learner's whole result, by name.
+    """
 
     stem: ClassVar[str] = "compare"
     extras: ClassVar[tuple[str, ...]] = ("compare-contrasts.csv",)
@@ -86,32 +96,36 @@ class Comparison(Findings):
 
     @property
     def contrasts(self) -> pd.DataFrame:
+        """The study's contrasts under each learner."""
         return _stacked(self.results, "contrasts")
 
     def extra_contents(self) -> list[Content | None]:
         return [self.contrasts if self.study.contrasts else None]
 
-    def summary(self) -> Document:
+    def predictions(self) -> list[Element]:
+        """The summary without its title and the design."""
         first = next(iter(self.results.values())).means
-        keys = [
-            name
-            for name in ("group", "phase", "cues", "outcome")
-            if name == "cues" or first[name].nunique() > 1
-        ]
-        means = first[keys].assign(
-            **{name: result.means["mean"] for name, result in self.results.items()}
-        )
-        return Document(
-            Heading(self.study.name),
-            self.study.table(),
+        constant = [name for name in ("group", "phase", "outcome") if first[name].nunique() == 1]
+        means = first[["group", "phase", "cues", "outcome"]].drop(columns=constant)
+        remarks = {}
+        for name, result in self.results.items():
+            means[name] = result.means["mean"]
+            remarks[name] = result.remarks
+        return [
             Heading(f"Mean {self.study.task.measure}"),
             table_of(means),
-            *summary.contrasts(self.contrasts),
+            *summary.contrasts(self.contrasts, self.study),
             "",
+            *summary.merged_remarks(remarks),
             summary.provenance(self.seed),
-        )
+        ]
+
+    def summary(self) -> Document:
+        """The design, and each learner's means and contrasts."""
+        return Document(*summary.title(self.study.name), self.study.table(), *self.predictions())
 
     def plot(self) -> "Figure":
+        """The group comparison under each learner, side by side."""
         from cuelab.analysis.plots.theories import side_by_side
 
         return side_by_side(self.results, self.study.name)
@@ -124,7 +138,24 @@ def compare(
     rng: Seed = None,
     progress: Progress | None = None,
 ) -> Comparison:
-    """Run a design under each of `learners`. They all meet the same trials in the same orders."""
+    """Run a design under several learners. They all meet the same trials in the same orders.
+
+    Parameters
+    ----------
+    study
+        A `Study`, a library name, a file or a one-line design.
+    learners
+        Names such as ``"rescorla-wagner+configural"``, or learners by name.
+    rng
+        A seed or a NumPy generator. By default it is the study's seed, or else a new one.
+    progress
+        A function that is told how much is done, and out of how much.
+
+    Returns
+    -------
+    Comparison
+        Every learner's responses and contrasts.
+    """
     study, seed = prepare(study, rng)
     studies, results = under_each(study, learners), {}
     for name, each in studies.items():

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
 
 import attrs
 import numpy as np
@@ -15,67 +14,98 @@ from cuelab.learners.streams import Array
 from cuelab.protocols.errors import InputError, find, listing, place
 from cuelab.protocols.notation import parse_cues
 
+PREDICTED = "predicted difference"  # stands in place of a test's name
+
 _OUTSIDE = r"(?![^()]*\))(?![^\[\]]*\])"  # not inside brackets
 _MINUS = "[-–—−]"
+_SCOPE = re.compile(rf"\s+(by|in)\s+{_OUTSIDE}", re.IGNORECASE)
 _TERM = re.compile(r"(?P<cues>.+?)(?:>(?P<outcome>[^\[\]]+?))?\??\s*(?:\[(?P<phase>.+)\])?")
 
 
 @attrs.frozen
 class Contrast:
-    """A subject's score is a weighted sum of cells. It is tested against 0, or between groups."""
+    """A subject's score is a weighted sum of cells. It is tested against 0, or between groups.
+
+    Attributes
+    ----------
+    text
+        The contrast as it was typed.
+    weights
+        For each group, the weight of each cell in a subject's score.
+    between
+        Whether the groups are compared. Otherwise they are pooled.
+    variability
+        How the study says that subjects differ. With nothing here, `row` gives no test.
+    """
 
     text: str
-    weights: dict[str, dict[Cell, float]]  # by group
+    weights: dict[str, dict[Cell, float]]
     between: bool
+    variability: tuple[str, ...]
 
     @classmethod
     def parse(cls, text: str, study: Study) -> "Contrast":
+        """Read `text`, such as `K - X by group`, against the groups and probes of `study`."""
         with place(f"contrast '{text[:200]}'"):
             if len(text) > 1000:
                 raise InputError("this is too long for a contrast, such as K - X.")
-            score, *scope = re.split(
-                rf"\s+(by|in)\s+{_OUTSIDE}", text.strip(), maxsplit=1, flags=re.I
-            )
-            between = bool(scope) and scope[0].lower() == "by"
-            groups = _groups(scope[1], study, between=between) if scope else list(study.groups)
+            score, *scope = _SCOPE.split(text.strip(), maxsplit=1)
+            between = False
+            groups = list(study.groups)
+            if scope:
+                word, named = scope
+                between = word.lower() == "by"
+                groups = _groups(named, study, between=between)
             sides = [_terms(side) for side in re.split(_MINUS + _OUTSIDE, score)]
             if len(sides) > 2 or not (between or len(sides) == 2):
                 raise InputError("compare two things: K - X, X by group, or K - X by group.")
             weights = {name: _weights(sides, Environment(study, name)) for name in groups}
-        return cls(" ".join(text.split()), weights, between)
+        return cls(" ".join(text.split()), weights, between, study.variability)
 
     @property
     def scope(self) -> str:
         """The groups, as they enter the estimate."""
-        return (" - " if self.between and len(self.weights) == 2 else ", ").join(self.weights)
+        if self.between and len(self.weights) == 2:
+            return " - ".join(self.weights)
+        return ", ".join(self.weights)
 
     def scores(self, means: Mapping[Cell, Array]) -> list[Array]:
-        """Each group's scores, one for each subject."""
-        return [
-            np.sum([weight * means[cell] for cell, weight in weights.items()], axis=0)
-            for weights in self.weights.values()
-        ]
-
-    def samples(self, scores: Sequence[Array]) -> list[Array]:
-        """What is tested: the groups' scores apart, or within subjects, all together."""
-        return list(scores) if self.between else [np.concatenate(scores, axis=-1)]
+        """Each group's scores, one for each subject, from the subjects' `means` in each cell."""
+        scores = []
+        for weights in self.weights.values():
+            terms = [weight * means[cell] for cell, weight in weights.items()]
+            scores.append(np.sum(terms, axis=0))
+        return scores
 
     def test(self, scores: Sequence[Array], confidence: float = 0.95) -> Test:
-        """Test each group's `scores[..., subject]`."""
-        return test_samples(self.samples(scores), confidence)
+        """Test each group's `scores`, whatever made them differ, at the level `confidence`."""
+        if not self.between:
+            scores = [np.concatenate(scores)]
+        return test_samples(scores, confidence)
 
-    def row(self, means: Mapping[Cell, Array]) -> dict[str, Any]:
-        test = self.test(self.scores(means))._asdict()
-        plain = {
-            key: value if isinstance(value, str) else float(value) for key, value in test.items()
+    def row(self, means: Mapping[Cell, Array]) -> dict[str, str | float]:
+        """The contrast as a row of a table, from the subjects' `means` in each cell.
+
+        Unless the study says how subjects differ, their spread is only the simulation's own
+        error, and a test against it would find any difference. Then the estimate stands alone.
+        """
+        test = self.test(self.scores(means))
+        if not self.variability:
+            test = Test(test.estimate, test=PREDICTED)
+        return {
+            "contrast": self.text,
+            "groups": self.scope,
+            **test._asdict(),
+            "variability": ", ".join(self.variability),
         }
-        return {"contrast": self.text, "groups": self.scope, **plain}
 
     def with_each_group(self) -> list["Contrast"]:
         """This contrast and, if it pools groups, the same in each of them."""
-        if self.between or len(self.weights) == 1:
-            return [self]
-        return [self, *(attrs.evolve(self, weights={g: w}) for g, w in self.weights.items())]
+        contrasts = [self]
+        if not self.between and len(self.weights) > 1:
+            for group, weights in self.weights.items():
+                contrasts.append(attrs.evolve(self, weights={group: weights}))
+        return contrasts
 
 
 def _groups(text: str, study: Study, *, between: bool) -> list[str]:
@@ -98,7 +128,9 @@ def _groups(text: str, study: Study, *, between: bool) -> list[str]:
 
 def _terms(side: str) -> list[str]:
     mean = re.fullmatch(r"mean\s*\((.*)\)", side.strip(), flags=re.I)
-    return [term.strip() for term in (re.split("," + _OUTSIDE, mean[1]) if mean else [side])]
+    if mean is None:
+        return [side.strip()]
+    return [term.strip() for term in re.split("," + _OUTSIDE, mean[1])]
 
 
 def _weights(sides: list[list[str]], environment: Environment) -> dict[Cell, float]:

@@ -9,10 +9,12 @@ import pandas as pd
 from cuelab.analysis.cells import all_cell_means
 from cuelab.analysis.compare import under_each
 from cuelab.analysis.contrasts import Contrast
-from cuelab.analysis.document import Document, Heading
+from cuelab.analysis.document import Document
 from cuelab.analysis.findings import Findings
+from cuelab.analysis.planning.pool import pool_size
 from cuelab.analysis.result import simulate
-from cuelab.analysis.summary import provenance
+from cuelab.analysis.significance import Test
+from cuelab.analysis.summary import provenance, title
 from cuelab.environments.cohort import Progress
 from cuelab.environments.files import load
 from cuelab.environments.study import Study
@@ -26,9 +28,8 @@ if TYPE_CHECKING:
 
 BOARD: tuple[str, ...] = (
     "bayesian",
-    "bayesian+kalman",
-    "noisy-max+kalman",
-    "wide-prior+kalman",
+    "noisy-max",
+    "wide-prior",
     "rescorla-wagner",
     "rescorla-wagner+configural",
     "pearce-kaye-hall",
@@ -36,35 +37,39 @@ BOARD: tuple[str, ...] = (
     "van-hamme-wasserman",
     "null",
 )
-SUBJECTS = 400
+SUBJECTS = 400  # the most in a group
+WORK = 2e8  # nanoseconds for one verdict: a dearer learner gets fewer subjects
 CONFIDENCE = 0.999  # the board makes some 300 tests
 SMALLEST = 0.01  # of an outcome: less than this is no effect that a laboratory would see
 WIDE = 0.1  # an interval that holds both 0 and this much leaves the question open
 MARKS = {"shown": "yes", "unclear": "?", "absent": "no", "reversed": "reverse"}
 RULE = (
     "An effect is shown if each of its contrasts has the published sign in the "
-    f"predictions, by over {SMALLEST} of an outcome and with a {CONFIDENCE:.1%} interval that "
-    f"excludes 0, in {SUBJECTS} subjects a group. It is unclear (?) if the interval holds both 0 "
-    f"and {WIDE}."
+    f"predictions, by over {SMALLEST} of an outcome and beyond its {CONFIDENCE:.1%} Monte Carlo "
+    f"interval. It is unclear (?) if that interval holds both 0 and {WIDE}."
 )
+
+
+def verdict_on(test: Test) -> str:
+    """Whether a contrast is shown, reversed, unclear or absent."""
+    # Subjects who are all alike have no interval, and need none.
+    could_be_zero = test.low < 0 < test.high
+    if abs(test.estimate) > SMALLEST and not could_be_zero:
+        return "shown" if test.estimate > 0 else "reversed"
+    return "unclear" if test.high > WIDE else "absent"
 
 
 def _judge(study: Study, seed: int) -> list[dict[str, Any]]:
     """Predictions are judged, since a curved or clipped response can turn noise into an effect."""
-    cells = all_cell_means(simulate(study, rng=seed, subjects=SUBJECTS).groups, "prediction")
+    result = simulate(study, rng=seed, subjects=pool_size(study, WORK, SUBJECTS))
+    cells = all_cell_means(result.groups, "prediction")
     sign = -1 if isinstance(study.task, Suppression) else 1  # more conditioning, lower ratio
     rows = []
     for text in study.contrasts:
         contrast = Contrast.parse(text, study)
         test = contrast.test([sign * scores for scores in contrast.scores(cells)], CONFIDENCE)
-        # Subjects who are all alike have no interval, and need none.
-        clear = abs(test.estimate) > SMALLEST and not test.low < 0 < test.high
-        if clear:
-            verdict = "shown" if test.estimate > 0 else "reversed"
-        else:
-            verdict = "unclear" if test.high > WIDE else "absent"
-        numbers = {name: float(getattr(test, name)) for name in ("estimate", "low", "high")}
-        rows.append({"contrast": text} | numbers | {"verdict": verdict})
+        numbers = {"estimate": test.estimate, "low": test.low, "high": test.high}
+        rows.append({"contrast": text, **numbers, "verdict": verdict_on(test)})
     return rows
 
 
@@ -91,11 +96,7 @@ class Scoreboard(Findings):
             *(name.replace("-", "-\n").replace("+", "\n+") for name in board.columns),
         ]
         return Document(
-            Heading("Learners by phenomena"),
-            [header, *rows, total],
-            "",
-            RULE,
-            provenance(self.seed),
+            *title("Learners by phenomena"), [header, *rows, total], "", RULE, provenance(self.seed)
         )
 
     def plot(self) -> "Figure":
@@ -111,7 +112,24 @@ def phenomena(
     rng: Seed = None,
     progress: Progress | None = None,
 ) -> Scoreboard:
-    """Test each learner on the library's published directions: those `names`, or all."""
+    """Find which learners show the library's published effects, on their presets.
+
+    Parameters
+    ----------
+    names
+        The library entries to judge. By default, all that have a published direction.
+    learners
+        Names such as ``"rescorla-wagner+configural"``.
+    rng
+        A seed or a NumPy generator.
+    progress
+        A function that is told how much is done, and out of how much.
+
+    Returns
+    -------
+    Scoreboard
+        A verdict for each phenomenon, learner and contrast.
+    """
     seed = seed_of(rng)
     entries = {name: study for name in library.names() if (study := load(name)).contrasts}
     chosen = list(dict.fromkeys(find("phenomenon", name, entries) for name in names or entries))

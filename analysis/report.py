@@ -2,6 +2,7 @@
 
 import base64
 import html
+from collections.abc import Mapping
 from typing import Any
 
 from cuelab.analysis import summary
@@ -33,6 +34,7 @@ img { display: block; max-width: 100%; max-height: 34rem; margin: 1.2rem 0 }
 
 
 def image(png: bytes, description: str) -> str:
+    """An image tag that holds `png` itself."""
     source = f"data:image/png;base64,{base64.b64encode(png).decode()}"
     return f'<img alt="{html.escape(description)}" src="{source}">'
 
@@ -52,7 +54,8 @@ def _main_parameters(learner: Learner) -> dict[str, Any]:
 def _measurement(task: Task) -> str:
     parts = [f"Predictions were measured as a {task.measure}"]
     if isinstance(task, Rating):
-        parts.append(f"on a {task.mapping} scale from {task.scale[0]:g} to {task.scale[1]:g}")
+        low, high = task.limits
+        parts.append(f"on a {task.mapping} scale from {low:g} to {high:g}")
     if isinstance(task, Suppression) and task.baseline:
         parts.append(f"from Poisson lever presses at a baseline of {task.baseline:g}")
     if task.noise_sd:
@@ -62,7 +65,7 @@ def _measurement(task: Task) -> str:
     return ", ".join(parts) + "."
 
 
-def methods(result: Result) -> str:
+def methods(result: summary.Run) -> str:
     """A paragraph for a researcher to adapt."""
     study, learner = result.study, result.study.learner
     sizes = listing(f"{name}: n = {size}" for name, size in study.subjects.items())
@@ -71,25 +74,32 @@ def methods(result: Result) -> str:
         f"We simulated {sum(study.subjects.values())} {study.species} subjects ({sizes})",
         f"with cuelab {result.version} (seed {result.seed}).",
         f"Trial order within a phase was {study.order}, unless the design table says otherwise.",
-        f"Each subject was a {summary.learner_in_words(study)}{source},",
+        f"Each subject was a {learner.described}{source},",
         f"with {summary.settings(_main_parameters(learner))}.",
     ]
     if len(learner.candidates) > 1 and study.evidence_phases:
         sentences.append(f"Evidence between the rules came from {listing(study.evidence_phases)}.")
     if study.spread:
         sentences.append(f"Subjects differed in {listing(study.spread)}.")
-    return " ".join([*sentences, _measurement(study.task)])
+    return " ".join([*sentences, _measurement(study.suited_task)])
 
 
 def report(result: Result, comparison: bytes, *, curves: bool = True) -> str:
     """`comparison` is the main figure, as a PNG."""
     study = result.study
-    figures = [image(comparison, "Mean response to each probe, by group")]
+    figures = {"Mean response to each probe, by group": comparison}
     if curves:
-        figures.append(image(render(learning_curves(result), "png", 130), "Learning curves"))
+        figures["Learning curves"] = render(learning_curves(result), "png", 130)
     if len(study.learner.candidates) > 1 and study.evidence_phases:
         evidence = figure_of(evidence_ratios(result))
-        figures.append(image(render(evidence, "png", 130), "Evidence between the rules"))
+        figures["Evidence between the rules"] = render(evidence, "png", 130)
+    return page(result, figures)
+
+
+def page(result: summary.Run, figures: Mapping[str, bytes]) -> str:
+    """The report on `result`, as HTML. `figures` has each PNG under its description."""
+    study = result.study
+    images = "".join(image(png, description) for description, png in figures.items())
     before = Document(*summary.design(study), Heading("Figures"))
     after = Document(
         *summary.results(result), *summary.parameters(study), Heading("Methods"), methods(result)
@@ -98,5 +108,5 @@ def report(result: Result, comparison: bytes, *, curves: bool = True) -> str:
         '<!doctype html><html lang="en"><head><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
         f"<title>{html.escape(study.name)}</title><style>{STYLE}{_PAGE}</style></head>"
-        f"<body>{before._repr_html_()}{''.join(figures)}{after._repr_html_()}</body></html>\n"
+        f"<body>{before._repr_html_()}{images}{after._repr_html_()}</body></html>\n"
     )

@@ -1,25 +1,55 @@
 """A study and its result, in words and small tables."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+import math
+import tomllib
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+from typing import Any, Protocol
 
-import numpy as np
 import pandas as pd
 
 from cuelab import __version__
+from cuelab.analysis import diagnostics
+from cuelab.analysis.contrasts import PREDICTED
 from cuelab.analysis.document import Document, Element, Heading, table_of, text_of
+from cuelab.environments.cohort import Group
 from cuelab.environments.study import Study
-from cuelab.learners.bayesian import Bayesian
 from cuelab.learners.parts import Part
+from cuelab.protocols import library
 from cuelab.protocols.errors import listing
 
-if TYPE_CHECKING:
-    from cuelab.analysis.result import Result
-
 SLIGHT = 0.05  # of an outcome: a prediction clipped by less is not worth a remark
+SIMULATED = "Simulated subjects: these are a model's predictions, and not data."
+UNTESTED = (
+    "A predicted difference is what the model expects of the average subject. It takes a p value "
+    "only once the study says how subjects differ, as task.noise_sd, task.bias_sd or a spread does."
+)
 
 
-def setting(value: Any) -> str:
+class Run(Protocol):
+    """What a summary reads of a `Result`."""
+
+    @property
+    def study(self) -> Study: ...
+    @property
+    def seed(self) -> int: ...
+    @property
+    def version(self) -> str: ...
+    @property
+    def groups(self) -> list[Group]: ...
+    @property
+    def means(self) -> pd.DataFrame: ...
+    @property
+    def contrasts(self) -> pd.DataFrame: ...
+    @property
+    def rule_shares(self) -> pd.DataFrame: ...
+    @property
+    def bayes_factors(self) -> pd.DataFrame: ...
+    @property
+    def remarks(self) -> list[str]: ...
+
+
+def setting(value: object) -> str:
     """A parameter's value as it would be typed."""
     match value:
         case Part():
@@ -35,52 +65,87 @@ def setting(value: Any) -> str:
     return str(value)
 
 
-def settings(table: Mapping[str, Any]) -> str:
+def settings(table: Mapping[str, object]) -> str:
+    """Parameters as `name = value`, in one line."""
     return listing((f"{key} = {setting(value)}" for key, value in table.items()), 40)
 
 
-def learner_in_words(study: Study) -> str:
-    learner = study.learner
-    if not isinstance(learner, Bayesian):
-        return f"{learner.kind} learner"
-    parts = [" or ".join(learner.candidates)]
-    if len(learner.rules) > 1:
-        parts.append(f"{learner.policy.kind} policy")
-    methods = {"kalman": "Kalman filters", "grid": "a grid"}
-    parts.append(methods.get(learner.inference, f"{learner.particles:,} particles"))
-    return f"Bayesian learner ({', '.join(parts)})"
+def title(text: str) -> list[Element]:
+    """The top of a summary, which says that it is of a simulation."""
+    return [Heading(text), SIMULATED]
+
+
+def provenance(seed: int) -> str:
+    """The last line of a summary: what is needed to get the same numbers again."""
+    return f"Seed {seed}, cuelab {__version__}."
+
+
+def merged_remarks(remarks: Mapping[str, Sequence[str]]) -> list[str]:
+    """The remarks on several named runs, each once. One that is not true of all names its runs."""
+    runs: dict[str, list[str]] = {}
+    for name, texts in remarks.items():
+        for text in texts:
+            runs.setdefault(text, []).append(name)
+    merged = []
+    for text, names in runs.items():
+        if len(names) == len(remarks):
+            merged.append(text)
+        else:
+            merged.append(f"With {'; '.join(names)}: {text}")
+    return merged
+
+
+@cache
+def _published_findings() -> set[str]:
+    """The descriptions of the library's entries that have a published direction."""
+    findings = set()
+    for name in library.names():
+        entry = tomllib.loads(library.path(name).read_text("utf-8"))
+        if entry.get("contrasts"):
+            findings.add(" ".join(entry["description"].split()))
+    return findings
 
 
 def design(study: Study) -> list[Element]:
     """The design as it was read."""
-    about = [text for text in (study.description, study.citation) if text]
-    how = f"{study.species.capitalize()} subjects, {study.order} order, {learner_in_words(study)}."
-    return [Heading(study.name), *about, how, "", study.table()]
+    subjects = f"Simulated {study.species} subjects, {study.order} order"
+    elements: list[Element] = [Heading(study.name), f"{subjects}, {study.learner.described}."]
+    if study.description and study.description in _published_findings():
+        elements.append(f"Published finding, which the model may not show: {study.description}")
+    elif study.description:
+        elements.append(study.description)
+    if study.citation:
+        elements.append(study.citation)
+    return [*elements, "", study.table()]
 
 
 def parameters(study: Study) -> list[Element]:
-    spreads = {f"spread of {path}": spread.settings() for path, spread in study.spread.items()}
-    tables = {"learner": study.learner.settings(), "task": study.task.settings(), **spreads}
-    return [
+    """Every setting of the learner, the task and the spreads."""
+    elements: list[Element] = [
         Heading("Parameters"),
-        *(f"{name}: {settings(table)}" for name, table in tables.items()),
+        f"learner: {settings(study.learner.settings())}",
+        f"task: {settings(study.task.settings())}",
     ]
+    for path, spread in study.spread.items():
+        elements.append(f"spread of {path}: {settings(spread.settings())}")
+    return elements
 
 
 def describe(study: Study) -> Document:
-    tests: list[Element] = [Heading("Contrasts"), *study.contrasts] if study.contrasts else []
-    return Document(*design(study), *parameters(study), *tests)
+    """A study before it is run: its design, evidence phases, parameters and contrasts."""
+    elements = [*design(study), *diagnostics.evidence_remarks(study), *parameters(study)]
+    if study.contrasts:
+        elements += [Heading("Contrasts"), *study.contrasts]
+    return Document(*elements)
 
 
-def provenance(seed: int) -> str:
-    return f"Seed {seed}, cuelab {__version__}."
-
-
-def _responses(result: "Result") -> list[Element]:
+def _responses(result: Run) -> list[Element]:
     means, task = result.means, result.study.suited_task
     constant = [name for name in ("phase", "outcome") if means[name].nunique() == 1]
-    title = Heading(f"Mean {task.measure}, and the prediction behind it")
-    elements: list[Element] = [title, table_of(means.drop(columns=[*constant, "n"]))]
+    elements: list[Element] = [
+        Heading(f"Mean {task.measure}, and the prediction behind it"),
+        table_of(means.drop(columns=[*constant, "n"])),
+    ]
     low, high = task.unclipped
     prediction = means["prediction"] / result.study.learner.outcome_unit
     if not prediction.between(low - SLIGHT, high + SLIGHT).all():
@@ -90,63 +155,71 @@ def _responses(result: "Result") -> list[Element]:
     return elements
 
 
-def _rules(result: "Result") -> list[Element]:
-    study = result.study
-    if len(study.learner.candidates) == 1:
+def _rules(result: Run) -> list[Element]:
+    if len(result.study.learner.candidates) == 1:
         return []
     table = result.rule_shares.map("{:.0%}".format).reset_index()
-    note = (
-        "No phase counted as evidence, so the prior chose between the rules. To count one, "
-        'put "pretraining" or "posttraining" in its name, or set learner.evidence to its name.'
-    )
-    if study.evidence_phases:
-        note = f"Evidence phases: {listing(study.evidence_phases)}."
+    if result.study.evidence_phases:
         for _, factors in result.bayes_factors.groupby("rule", sort=False):
             pair = f"{factors['rule'].iloc[0]} : {factors['against'].iloc[0]}"
             words = zip(factors["log_bayes_factor"], factors["strength"], strict=True)
             table[f"log Bayes factor, {pair}"] = [f"{log:z.2f} ({word})" for log, word in words]
-    if any(group.arrays.share[:, -1].max(axis=1).min() < 1 for group in result.groups):
-        note += " Subjects averaged over the rules, so the shares are their mean weights."
-    return [Heading("Share of subjects on each rule"), table_of(table), note]
+    elements: list[Element] = [Heading("Share of subjects on each rule"), table_of(table)]
+    for group in result.groups:
+        largest_share = group.arrays.share[:, -1].max(axis=1)
+        if largest_share.min() < 1:
+            elements.append("Subjects averaged over the rules, so the shares are mean weights.")
+            break
+    return elements
 
 
-def _test(row: Mapping[Any, Any]) -> dict[str, Any]:
+def _statistics(row: Mapping[Any, Any]) -> dict[str, str | float]:
+    """A row of the contrasts table, as a paper would give it."""
     shown = {key: row[key] for key in ("learner", "contrast", "groups", "estimate") if key in row}
-    if np.isnan(row["p"]):
-        return shown | {"test": "none: subjects do not differ"}
-    if not np.isnan(row["low"]):
+    if math.isnan(row["p"]):
+        return shown | {"test": "needs subjects whose scores differ"}
+    df = f"{row['df']:.1f}".removesuffix(".0")
+    if row["test"] == "ANOVA F":
+        df = f"{row['groups_compared'] - 1}, {df}"
+    else:
         shown["95% interval"] = f"{text_of(row['low'])} to {text_of(row['high'])}"
-    between = f"{len(row['groups'].split(', ')) - 1}, " if row["test"] == "ANOVA F" else ""
-    return shown | {
-        "effect": f"{row['effect_measure']} {row['effect_size']:z.2f}",
-        "test": f"{row['test']}({between}{row['df']:.4g}) = {row['statistic']:z.2f}",
-        "p": "<0.001" if row["p"] < 0.001 else row["p"],
-    }
+    shown["effect"] = f"{row['effect_measure']} {row['effect_size']:z.2f}"
+    shown["test"] = f"{row['test']}({df}) = {row['statistic']:z.2f}"
+    shown["p"] = "<0.001" if row["p"] < 0.001 else row["p"]
+    return shown
 
 
-def contrasts(table: pd.DataFrame) -> list[Element]:
-    if table.empty:
-        return []
-    return [Heading("Contrasts"), table_of(pd.DataFrame(map(_test, table.to_dict("records"))))]
-
-
-def _diagnostics(result: "Result") -> list[Element]:
-    check = result.monte_carlo
-    if check is None:
-        return []
-    least = result.subjects["least_ess"].median()
-    size = f"Effective sample size on a subject's worst trial: {least:,.0f} (median)."
-    if not check.failed:
-        return [size]
+def sources(variability: Iterable[str]) -> list[str]:
+    """A sentence for each distinct account of how subjects differ, in a column `variability`."""
     return [
-        size,
-        "The spread between subjects is mostly Monte Carlo failure. A subject rerun with new "
-        f"particles moves by an SD of {check.sd:.2f} outcomes, and {check.collapsed:.0%} of "
-        "subjects fell to one effective particle. Raise learner.particles, or use Kalman "
-        "inference if the rules allow it.",
+        f"The tests rest on how subjects differ: {text}." for text in dict.fromkeys(variability)
     ]
 
 
-def results(result: "Result") -> list[Element]:
-    found = [*_responses(result), *_rules(result), *contrasts(result.contrasts)]
-    return [*found, "", *_diagnostics(result), provenance(result.seed)]
+def contrasts(table: pd.DataFrame, study: Study) -> list[Element]:
+    """The contrasts of `study` that have tests, and then those that are only predicted."""
+    if table.empty:
+        return []
+    elements: list[Element] = []
+    tested = table[table["test"] != PREDICTED].assign(groups_compared=len(study.groups))
+    if len(tested):
+        rows = pd.DataFrame(map(_statistics, tested.to_dict("records")))
+        elements += [Heading("Contrasts"), table_of(rows), *sources(tested["variability"])]
+    predicted = table[table["test"] == PREDICTED]
+    if len(predicted):
+        rows = predicted.filter(["learner", "contrast", "groups", "estimate"])
+        rows = rows.rename(columns={"estimate": PREDICTED})
+        elements += [Heading("Predicted differences"), table_of(rows), UNTESTED]
+    return elements
+
+
+def results(result: Run) -> list[Element]:
+    """The means, the rules chosen, the contrasts, any remarks, and the seed."""
+    return [
+        *_responses(result),
+        *_rules(result),
+        *contrasts(result.contrasts, result.study),
+        "",
+        *result.remarks,
+        provenance(result.seed),
+    ]

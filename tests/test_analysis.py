@@ -106,8 +106,9 @@ def test_the_summary(result):
     ):
         assert part in text
     assert "Monte Carlo failure" not in text
-    assert "No phase counted as evidence" in str(run("8A+").summary())
-    assert "clipped" in str(run("20A+ / 20AX-", kind="rescorla-wagner").summary())
+    assert "No phase counted as evidence" in str(run("8A+ / 8B+ / 8AB+").summary())
+    assert "evidence" not in str(run("8A+").summary())
+    assert "clipped" in str(run("20A++", kind="rescorla-wagner").summary())
 
 
 @pytest.mark.parametrize(
@@ -115,7 +116,7 @@ def test_the_summary(result):
     [("280AX+", {}), ("pretraining: 8G+ / 8H+ / 8GH++", {"preset": "supplement"})],
 )
 def test_the_summary_says_when_particles_fail(design, learner):
-    assert "mostly Monte Carlo failure" in str(run(design, 24, **learner).summary())
+    assert "mostly Monte Carlo failure" in str(run(design, 24, **learner, particles=100))
     exact = run(design, 24, **learner, inference="kalman", rules=["linear-sum"])
     assert "Monte Carlo" not in str(exact.summary())
 

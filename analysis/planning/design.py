@@ -2,13 +2,15 @@
 
 import itertools
 import math
+import os
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Unpack
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import attrs
 import numpy as np
 import pandas as pd
 
+from cuelab.analysis import diagnostics, summary
 from cuelab.analysis.cells import standard_error
 from cuelab.analysis.compare import under_each
 from cuelab.analysis.contrasts import Contrast, one_contrast
@@ -17,21 +19,26 @@ from cuelab.analysis.findings import Findings
 from cuelab.analysis.folder import Content
 from cuelab.analysis.planning import variability
 from cuelab.analysis.planning.jobs import How, Job
-from cuelab.analysis.planning.power import power, simulated_scores
+from cuelab.analysis.planning.pool import Pool, pool_size
+from cuelab.analysis.planning.power import power
 from cuelab.analysis.planning.sweep import Grid, read_grid
 from cuelab.analysis.result import simulate
-from cuelab.analysis.summary import provenance
+from cuelab.analysis.significance import SAME
+from cuelab.environments.cohort import Progress
 from cuelab.environments.files import Source, load, to_toml
 from cuelab.environments.groups import with_count
 from cuelab.environments.study import Study
-from cuelab.learners.streams import seed_of
+from cuelab.learners.streams import Seed, seed_of
 from cuelab.protocols.design import MAX_TRIALS, Protocol
 from cuelab.protocols.errors import InputError, place, whole_number
 
 if TYPE_CHECKING:
+    from distributed import Client
     from matplotlib.figure import Figure
 
-SUBJECTS = 500  # a group, behind each score
+SUBJECTS = 500  # the most in a group who learn, behind each score
+SCORE_WORK = 5e7  # nanoseconds: a dearer learner gets fewer subjects
+ANSWERS = 2000  # in a group, behind an effect size
 EXHAUSTIVE = 400  # designs; a larger space is sampled and then climbed
 SAMPLE = 150
 MOST_CLIMBS = 30
@@ -41,6 +48,8 @@ Point = tuple[int, ...]  # a place on each axis
 
 
 class Space(NamedTuple):
+    """The designs to choose from: the counts on each axis, within a budget of trials."""
+
     study: Study
     axes: dict[str, list[int]]
     budget: int
@@ -108,28 +117,54 @@ class Goal:
     studies: list[Study]
     contrast: str | None
     text: str
+    subjects: int  # in each group. It is the same for every design, so their noise is too
 
     @classmethod
     def of(cls, study: Study, contrast: str | None, separate: Sequence[str]) -> "Goal":
         if not separate:
             text = one_contrast(study, contrast).text
-            return cls(
-                [study], text, f"the effect size of {text}, with {variability.in_study(study)}"
-            )
+            goal = f"the effect size of {text}, with {variability.in_study(study)}"
+            return cls([study], text, goal, pool_size(study, SCORE_WORK, SUBJECTS))
         if len(separate) != 2 or contrast:
             raise InputError("give either a contrast or two learners, as in bayesian,mackintosh.")
-        text = f"the RMS gap in mean {study.task.measure} between {' and '.join(separate)}"
-        return cls(list(under_each(study, separate).values()), None, text)
+        goal = f"the RMS gap in mean {study.task.measure} between {' and '.join(separate)}"
+        studies = list(under_each(study, separate).values())
+        subjects = max(pool_size(each, SCORE_WORK, SUBJECTS) for each in studies)
+        return cls(studies, None, goal, subjects)
 
     def score(self, groups: dict[str, Protocol], seed: int) -> float:
+        """How well the design `groups` meets this goal. More is better."""
         studies = [attrs.evolve(study, groups=groups, contrasts=()) for study in self.studies]
         if self.contrast is not None:
-            parsed = Contrast.parse(self.contrast, studies[0])
-            scores = simulated_scores(studies[0], parsed, seed, range(SUBJECTS))
-            return float(np.nan_to_num(parsed.test(scores).effect_size))
-        first, second = (simulate(s, rng=seed, subjects=SUBJECTS, threads=1).cells for s in studies)
+            return self._effect_size(studies[0], Contrast.parse(self.contrast, studies[0]), seed)
+        first = simulate(studies[0], rng=seed, subjects=self.subjects, threads=1).cells
+        second = simulate(studies[1], rng=seed, subjects=self.subjects, threads=1).cells
         gaps = [first[cell].mean() - second[cell].mean() for cell in first]
         return float(np.sqrt(np.mean(np.square(gaps))))
+
+    def _effect_size(self, study: Study, contrast: Contrast, seed: int) -> float:
+        scores = []
+        for group in contrast.weights:
+            pool = Pool.empty(study, contrast, group)
+            pool = pool.with_members([pool.learn(seed, range(self.subjects))])
+            scores.append(pool.census(seed, ANSWERS).ravel())
+        test = contrast.test(scores)
+        if not math.isnan(test.effect_size):
+            return test.effect_size
+        if abs(test.estimate) <= SAME:
+            return 0.0
+        # Every subject shows the effect. Its size is at least what one dissenter would leave.
+        if contrast.between and len(scores) > 2:
+            return 1.0
+        return math.copysign(math.sqrt(ANSWERS * len(scores)), test.estimate)
+
+    def remarks(self, groups: dict[str, Protocol], seed: int) -> list[str]:
+        """Which phases of the design `groups` count as evidence, and the Monte Carlo check."""
+        remarks = []
+        for study in self.studies:
+            scored = attrs.evolve(study, groups=groups, subjects=self.subjects)
+            remarks += diagnostics.remarks(scored, seed)
+        return list(dict.fromkeys(remarks))
 
 
 def _search(space: Space, goal: Goal, job: Job) -> dict[Point, float]:
@@ -147,7 +182,9 @@ def _search(space: Space, goal: Goal, job: Job) -> dict[Point, float]:
     return dict(sorted(scores.items(), key=lambda item: -item[1]))
 
 
-def _judge(name: str, groups: dict[str, Protocol], goal: Goal, job: Job) -> dict[str, Any]:
+def _judge(
+    name: str, groups: dict[str, Protocol], goal: Goal, job: Job, scheduler: "str | Client | None"
+) -> dict[str, Any]:
     """A winner was partly lucky in its random numbers, so it is scored again on others."""
     rng = np.random.default_rng([job.seed, 1])
     fresh = job.map(name, Goal.score, [(goal, groups, seed_of(rng)) for _ in range(FRESH_RUNS)])
@@ -160,27 +197,43 @@ def _judge(name: str, groups: dict[str, Protocol], goal: Goal, job: Job) -> dict
     if goal.contrast:
         study = attrs.evolve(goal.studies[0], groups=groups)
         size = max(2, min(1000, *study.subjects.values()))
-        curve = power(study, goal.contrast, [size], rng=rng, scheduler=job.how.get("scheduler"))
+        curve = power(study, goal.contrast, [size], rng=rng, scheduler=scheduler)
         row |= {"subjects": size, "power": curve.table["power"].item()}
     return row
 
 
 @attrs.frozen(slots=False, eq=False, repr=False)
 class Design(Findings):
-    """`table` has every design tried, best first. `judged` has scores on fresh random numbers."""
+    """The outcome of a search for the best trial counts.
+
+    Attributes
+    ----------
+    table
+        Every design tried, best first.
+    study
+        The study with the best design.
+    judged
+        The scores of that design and of the one given, on fresh random numbers.
+    goal
+        What a score is, in words.
+    remarks
+        Which phases of the best design count as evidence, and the Monte Carlo check.
+    """
 
     stem: ClassVar[str] = "design"
     extras: ClassVar[tuple[str, ...]] = ("design.toml",)
     study: Study
     judged: pd.DataFrame
     goal: str
+    remarks: list[str]
 
     def extra_contents(self) -> list[Content | None]:
         return [to_toml(self.study)]
 
     def summary(self) -> Document:
+        """The best design, how it fares when scored afresh, and its nearest rivals."""
         return Document(
-            Heading(f"The best of {len(self.table)} designs"),
+            *summary.title(f"The best of {len(self.table)} designs"),
             f"Score: {self.goal}.",
             "",
             self.study.table(),
@@ -189,10 +242,12 @@ class Design(Findings):
             Heading("The leaders in the search"),
             table_of(self.table.head(5)),
             "",
-            provenance(self.seed),
+            *self.remarks,
+            summary.provenance(self.seed),
         )
 
     def plot(self) -> "Figure":
+        """The score of every design tried, against each free count."""
         from cuelab.analysis.plots.planning import design_figure
 
         return design_figure(self.table, self.judged, self.goal)
@@ -205,23 +260,54 @@ def design(
     budget: int | None = None,
     contrast: str | None = None,
     separate: Sequence[str] = (),
-    **how: Unpack[How],
+    rng: Seed = None,
+    scheduler: "str | Client | None" = None,
+    checkpoint: str | os.PathLike[str] | None = None,
+    progress: Progress | None = None,
 ) -> Design:
-    """Search the counts in `free`, such as `{"elemental": "0:20", "compound.AX+": [4, 8]}`.
+    """Search for the trial counts that best show a contrast, or tell two learners apart.
 
-    `budget` is the most training trials for one subject, by default what the study has now. The
-    goal is to `separate` two learners, or else to give `contrast` the most power.
+    Parameters
+    ----------
+    study
+        A `Study`, a library name, a file or a one-line design.
+    free
+        The counts to try, such as ``{"elemental": "0:20", "compound.AX+": [4, 8]}``.
+    budget
+        The most training trials for one subject. By default it is what the study has now.
+    contrast
+        The contrast whose effect size is the score. By default it is the study's first.
+    separate
+        Two learners. The score is then the RMS gap between their mean responses.
+    rng
+        A seed or a NumPy generator. By default it is the study's seed, or else a new one.
+    scheduler
+        A Dask scheduler's address, or a client. By default the work runs on the local cores.
+    checkpoint
+        A folder in which finished work is kept, so that the same call resumes after a kill.
+    progress
+        A function that is told how much is done, and out of how much.
+
+    Returns
+    -------
+    Design
+        The best study, and every design that was tried.
     """
     study = load(study)
     goal = Goal.of(study, contrast, separate)
     space = Space.of(study, free, training_trials(study.groups) if budget is None else budget)
+    how = How(rng=rng, scheduler=scheduler, checkpoint=checkpoint, progress=progress)
     with Job("design", study, (space.axes, space.budget, goal.text), how) as job:
         scores = _search(space, goal, job)
         best = space.groups(next(iter(scores)))
-        judged = [_judge("best", best, goal, job), _judge("as given", study.protocols, goal, job)]
+        judged = [
+            _judge("best", best, goal, job, scheduler),
+            _judge("as given", study.protocols, goal, job, scheduler),
+        ]
+        remarks = goal.remarks(best, job.seed)
     tried = [
         space.counts(p) | {"training trials": training_trials(space.groups(p)), "search score": s}
         for p, s in scores.items()
     ]
     winner = attrs.evolve(study, groups=best)
-    return Design(pd.DataFrame(tried), job.seed, winner, pd.DataFrame(judged), goal.text)
+    return Design(pd.DataFrame(tried), job.seed, winner, pd.DataFrame(judged), goal.text, remarks)

@@ -1,13 +1,15 @@
 """`fit`: a study's parameters from real responses, and learners compared on them."""
 
+import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Unpack
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import attrs
 import numpy as np
 import pandas as pd
 
+from cuelab.analysis import diagnostics, summary
 from cuelab.analysis.compare import Learners, under_each
 from cuelab.analysis.document import Document, Element, Heading, table_of
 from cuelab.analysis.findings import Findings
@@ -15,17 +17,19 @@ from cuelab.analysis.folder import Content
 from cuelab.analysis.planning.data import read_data
 from cuelab.analysis.planning.estimate import Estimate, criteria, estimate, resample
 from cuelab.analysis.planning.jobs import How, Job
-from cuelab.analysis.planning.problem import MEAN_KEYS, Subjects
+from cuelab.analysis.planning.problem import MANY, MEAN_KEYS, Subjects
 from cuelab.analysis.planning.records import DataSource
 from cuelab.analysis.planning.space import NOISE, Free, choose_free, with_estimates
-from cuelab.analysis.summary import provenance
+from cuelab.environments.cohort import Progress
 from cuelab.environments.files import Source, load, to_toml
 from cuelab.environments.study import Study
 from cuelab.environments.tasks import Choice
+from cuelab.learners.streams import Seed
 from cuelab.protocols.design import Phase, Protocol
 from cuelab.protocols.errors import InputError, whole_number
 
 if TYPE_CHECKING:
+    from distributed import Client
     from matplotlib.figure import Figure
 
 RESAMPLES_A_CELL = 5
@@ -34,19 +38,36 @@ EDGE = 0.005  # of a parameter's range
 
 @attrs.frozen(slots=False, eq=False, repr=False)
 class Fit(Findings):
-    """`table` has the estimates, `scores` a row for each learner, and `means` data beside model."""
+    """Learners fitted to data.
+
+    Attributes
+    ----------
+    table
+        The estimates.
+    scores
+        R², the log likelihood, AIC and BIC of each learner. With no noise the last three are NaN.
+    means
+        The data's means beside the model's.
+    studies
+        Each learner's study, with its estimates.
+    notes
+        How the data were read, and any remarks on the simulation.
+    """
 
     stem: ClassVar[str] = "fit"
     extras: ClassVar[tuple[str, ...]] = ("study.toml", "fit-scores.csv", "fit-means.csv")
     scores: pd.DataFrame
     means: pd.DataFrame
-    studies: dict[str, Study]  # each learner's, with its estimates
+    studies: dict[str, Study]
     notes: list[str]
 
     @property
     def study(self) -> Study:
-        """The fitted study of the learner with the lowest AIC."""
-        return list(self.studies.values())[self.scores["AIC"].argmin()]
+        """The fitted study of the learner with the lowest AIC or, with no AIC, the highest R²."""
+        badness = self.scores["AIC"]
+        if badness.isna().any():
+            badness = -self.scores["r_squared"].fillna(0)
+        return list(self.studies.values())[badness.argmin()]
 
     def extra_contents(self) -> list[Content | None]:
         return [to_toml(self.study), self.scores, self.means]
@@ -69,18 +90,21 @@ class Fit(Findings):
         return [table_of(self.table), *cautions]
 
     def summary(self) -> Document:
+        """How the data were read, the estimates, and each learner's scores."""
         return Document(
             Heading(f"Fit: {self.study.name}"),
+            "Simulated subjects, fitted to the data.",
             *self.notes,
             Heading("Estimates"),
             *self._estimates(),
             Heading("Scores (lower AIC and BIC are better)"),
             table_of(self.scores),
             "",
-            provenance(self.seed),
+            summary.provenance(self.seed),
         )
 
     def plot(self) -> "Figure":
+        """The data's means over the model's."""
         from cuelab.analysis.plots.fits import data_over_model
 
         return data_over_model(self.means, self.study.task.measure)
@@ -132,18 +156,28 @@ class Fitted(NamedTuple):
         table = pd.DataFrame(cells["response"].agg(n="size", data="mean", se="sem"))
         return table.assign(model=cells["model"].mean(), learner=self.name).reset_index()
 
+    def has_noise(self) -> bool:
+        """Whether responses may stray from the model's. If not, real data have no likelihood."""
+        for free in self.free:
+            if free.path in NOISE or free.path.startswith("spread."):
+                return True
+        return bool(self.population().variability)
+
     def score(self) -> dict[str, Any]:
         means = self.means()
         total = ((means["data"] - means["data"].mean()) ** 2).sum()
         missed = ((means["data"] - means["model"]) ** 2).sum()
         shaping = [f for f in self.free if f.path not in NOISE and not f.path.startswith("spread.")]
+        scores = criteria(self.found)
+        if not self.has_noise():
+            scores = dict.fromkeys(scores, np.nan)
         return {
             "learner": self.name,
             "parameters": len(self.free) * len(self.found),
             "noise_aside": len(shaping) * len(self.found),
             "means": len(means),
             "r_squared": 1 - missed / total if total else np.nan,
-            **criteria(self.found),
+            **scores,
         }
 
     def population(self) -> Study:
@@ -178,12 +212,45 @@ def fit(
     columns: Mapping[str, str] | None = None,
     per_subject: bool = False,
     bootstrap: int = 100,
-    **how: Unpack[How],
+    rng: Seed = None,
+    scheduler: "str | Client | None" = None,
+    checkpoint: str | os.PathLike[str] | None = None,
+    progress: Progress | None = None,
 ) -> Fit:
-    """Fit the parameters `free` to `data` by maximum likelihood. docs/planning.md has the method.
+    """Fit a study's parameters to real responses, by maximum likelihood.
 
-    Response noise is fitted too, unless it is in `fix`. `bootstrap` resamples of the subjects
-    give a group fit's 95% intervals.
+    Parameters
+    ----------
+    study
+        A `Study`, a library name, a file or a one-line design.
+    data
+        A table of responses, long or wide, or a file that holds one.
+    free
+        The parameters to fit, such as ``"learner.alpha"``. By default they are the learner's
+        usual ones. Response noise is fitted too, unless it is in `fix`.
+    fix
+        Parameters to keep as the study has them.
+    learners
+        Names of learners, or learners by name, to fit and compare. By default, the study's own.
+    columns
+        The data's own names for the columns, such as ``{"subject": "id"}``.
+    per_subject
+        Whether to fit each subject alone.
+    bootstrap
+        How many resamples of the subjects give a group fit's 95% intervals.
+    rng
+        A seed or a NumPy generator. By default it is the study's seed, or else a new one.
+    scheduler
+        A Dask scheduler's address, or a client. By default the work runs on the local cores.
+    checkpoint
+        A folder in which finished work is kept, so that the same call resumes after a kill.
+    progress
+        A function that is told how much is done, and out of how much.
+
+    Returns
+    -------
+    Fit
+        The estimates, the scores and the fitted study.
     """
     study, bootstrap = load(study), whole_number("bootstrap", bootstrap, 0, 10_000)
     read = read_data(data, study, columns)
@@ -209,6 +276,7 @@ def fit(
     samples = [{who: answers} for who, answers in subjects.items()] if per_subject else [subjects]
     resamples = bootstrap if max(sizes.values()) > 1 else 0
 
+    how = How(rng=rng, scheduler=scheduler, checkpoint=checkpoint, progress=progress)
     with Job("fit", study, (studies, spaces, per_subject, resamples, read.answers), how) as job:
         cells = [
             (studies[name], sample, spaces[name], job.seed)
@@ -224,7 +292,13 @@ def fit(
             f.by_subject(subjects) if per_subject else f.with_intervals(subjects, resamples, job)
             for f in fits
         ]
+        fitted = {each.name: attrs.evolve(each.population(), seed=job.seed) for each in fits}
+        remarks = {}
+        for name, each in fitted.items():
+            remarks[name] = diagnostics.remarks(attrs.evolve(each, subjects=MANY), job.seed)
 
+    if not all(each.has_noise() for each in fits):
+        notes.append("A model with no noise has no likelihood, AIC or BIC, so compare by R².")
     if own := sum(each["own_orders"] for each in fits[0].found):
         notes.append(f"{own} subjects were modelled on their own order of training trials.")
     return Fit(
@@ -232,6 +306,6 @@ def fit(
         seed=job.seed,
         scores=pd.DataFrame([each.score() for each in fits]),
         means=pd.concat([each.means() for each in fits], ignore_index=True),
-        studies={each.name: attrs.evolve(each.population(), seed=job.seed) for each in fits},
-        notes=notes + held,
+        studies=fitted,
+        notes=[*notes, *held, *summary.merged_remarks(remarks)],
     )

@@ -1,152 +1,277 @@
 """`power`: how often a contrast is significant, against the size of each group."""
 
+import math
+import os
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Unpack
+from typing import TYPE_CHECKING, ClassVar
 
 import attrs
 import numpy as np
 import pandas as pd
 
-from cuelab.analysis.cells import all_cell_means
+from cuelab.analysis import diagnostics, summary
 from cuelab.analysis.contrasts import Contrast, one_contrast
-from cuelab.analysis.document import Document, Heading, table_of
+from cuelab.analysis.document import Document, table_of
 from cuelab.analysis.findings import Findings
 from cuelab.analysis.planning import variability
 from cuelab.analysis.planning.jobs import How, Job
+from cuelab.analysis.planning.pool import Effect, Pool, effect_in, pool_size, work_for_one
 from cuelab.analysis.planning.records import DataSource
-from cuelab.analysis.significance import pooled_sd
-from cuelab.analysis.summary import provenance
-from cuelab.environments.block import Block
-from cuelab.environments.cohort import MAX_WORK, run_cohort, work_of
+from cuelab.analysis.significance import (
+    SAME,
+    Sample,
+    estimate_of,
+    names_of_test,
+    significant,
+    wilson_interval,
+)
+from cuelab.environments.cohort import MAX_WORK, Progress
 from cuelab.environments.files import Source, load
 from cuelab.environments.study import Study
 from cuelab.learners.parts import Limits
-from cuelab.learners.streams import Array, Stream
+from cuelab.learners.streams import Array, Seed
 from cuelab.protocols.errors import InputError, whole_number
 
 if TYPE_CHECKING:
+    from distributed import Client
     from matplotlib.figure import Figure
 
 SIZES = (4, 6, 8, 12, 16, 24, 32, 48)
 MAX_SIZE = 10_000
 MAX_SUBJECTS = 20_000_000  # simulated for each group, over all cohorts
-SUBJECTS_A_CELL = 6000
-MEAN_FROM = 4000  # subjects who give the model's mean, where the SD comes from elsewhere
+SUBJECTS_AT_ONCE = 12_000
 CHANCE = Limits(1e-6, 0.999)
 # The sizes that may be recommended: every one at first, then in steps of 3%.
 CANDIDATES = {*range(2, 65), *np.geomspace(64, MAX_SIZE, 170).astype(int).tolist()}
 
+FIRST_POOL = 500
+LARGE_POOL = 4000
+POOL_WORK = 2e9  # nanoseconds that are worth spending on a narrower interval
+MEMBERS_A_PARTICIPANT = 10  # the pool may always grow to this many times the largest size
+STEADY = 0.05  # a standard error of the noncentrality that moves power by at most 0.02
+ANSWERS = 50_000  # in each group, behind the assumed effect
+CLEAR = 3.29  # standard errors from 0, which chance passes one time in a thousand
+
 
 @attrs.frozen(slots=False, eq=False, repr=False)
 class Power(Findings):
-    """`table` has the subjects in each group, the power, and its 95% Monte Carlo interval."""
+    """The power of a contrast at several sizes.
+
+    Attributes
+    ----------
+    table
+        The subjects in each group, the power, and its 95% Monte Carlo interval.
+    contrast
+        The contrast that was tested.
+    target
+        The power to reach.
+    recommended
+        The smallest size from which the power stays at the target, if there is one.
+    effect_size
+        The model's d_z, d or η². It is 0 where the model predicts no effect.
+    notes
+        What was assumed, and any remarks on the simulation.
+    advice
+        The conclusion, in words.
+    """
 
     stem: ClassVar[str] = "power"
     contrast: str
     target: float
-    recommended: int | None  # the smallest size from which the power stays at the target
+    recommended: int | None
     effect_size: float
     notes: list[str]
+    advice: str
 
     def summary(self) -> Document:
-        goal = f"a power of {self.target:g}"
-        advice = f"The smallest size with {goal} is {self.recommended} subjects a group."
-        if self.recommended is None:
-            advice = f"No size up to {self.table['subjects'].max()} has {goal}. Try larger sizes."
-        title = Heading(f"Power of {self.contrast}")
+        """What was assumed, the power at each size, and the size to use."""
         return Document(
-            title, *self.notes, "", table_of(self.table), "", advice, provenance(self.seed)
+            *summary.title(f"Power of {self.contrast}"),
+            *self.notes,
+            "",
+            table_of(self.table),
+            "",
+            self.advice,
+            summary.provenance(self.seed),
         )
 
     def plot(self) -> "Figure":
+        """Power against the size of each group."""
         from cuelab.analysis.plots.planning import power_curve
 
         return power_curve(self.table, self.contrast, self.target, self.recommended)
 
 
-def simulated_scores(study: Study, contrast: Contrast, seed: int, subjects: range) -> list[Array]:
-    """The scores of subjects in each of a contrast's groups, counted from 0."""
-    blocks = [Block.of(study, group, seed, subjects) for group in contrast.weights]
-    return contrast.scores(all_cell_means(run_cohort(blocks, threads=1)))
-
-
 @attrs.frozen
-class Experiments:
-    """Cohorts to simulate and test. With an `sd`, scores are normal about the model's `means`."""
+class Experiment:
+    """How each cohort is tested. With an `sd`, scores are normal about the model's means."""
 
-    study: Study
     contrast: Contrast
     sizes: list[int]
     alpha: float
     one_sided: bool
     sd: float | None
-    means: Sequence[float] = ()
 
-    def check(self, cohorts: int) -> None:
-        if self.one_sided and self.contrast.between and len(self.contrast.weights) > 2:
-            raise InputError("a test of three or more groups has no side. Name two: X by a - b.")
-        subjects = cohorts * self.sizes[-1]
-        each = work_of(
-            [Block.of(self.study, group, 0, range(1)) for group in self.contrast.weights]
-        )
-        if subjects > MAX_SUBJECTS or (self.sd is None and subjects * each > 100 * MAX_WORK):
-            raise InputError(
-                f"{cohorts:,} cohorts of {self.sizes[-1]:,} is past the limit of {MAX_SUBJECTS:,} "
-                "subjects a group, or of about 100 hours of work. Use fewer cohorts or subjects."
-            )
+    def hits(self, pools: list[Pool], means: Array, seed: int, cohorts: range) -> list[int]:
+        """How many of `cohorts` are significant at each size.
 
-    def model_means(self, seed: int) -> list[float]:
-        scores = simulated_scores(self.study, self.contrast, seed, range(MEAN_FROM))
-        return [float(each.mean()) for each in scores]
+        A smaller cohort is the first subjects of a larger one, which keeps the curve smooth.
+        """
+        sizes = np.array(self.sizes)
+        numbers = np.arange(cohorts.start * sizes[-1], cohorts.stop * sizes[-1])
+        groups = []
+        for pool, mean in zip(pools, means, strict=True):
+            participants = pool.participants(seed, numbers)
+            if self.sd is None:
+                scores = pool.sample(participants)
+            else:
+                scores = mean + self.sd * participants.normal()
+            groups.append(scores.reshape(len(cohorts), -1))
+        if self.contrast.between:
+            samples = [Sample.of_first(scores, sizes) for scores in groups]
+        else:
+            in_turn = np.stack(groups, axis=-1).reshape(len(cohorts), -1)
+            samples = [Sample.of_first(in_turn, sizes * len(groups))]
+        found = significant(samples, self.alpha, one_sided=self.one_sided)
+        return [int(count) for count in found.sum(axis=0)]
 
-    def _scores(self, seed: int, subjects: range) -> list[Array]:
-        if self.sd is None:
-            return simulated_scores(self.study, self.contrast, seed, subjects)
-        streams = (
-            Stream.of_subjects(seed, group, np.array(subjects)) for group in self.contrast.weights
-        )
-        return [mean + self.sd * s.normal() for mean, s in zip(self.means, streams, strict=True)]
-
-    def run(self, seed: int, cohorts: range) -> dict[str, Any]:
-        """A smaller cohort is the first subjects of a larger one, which keeps the curve smooth."""
-        largest, contrast = self.sizes[-1], self.contrast
-        scores = self._scores(seed, range(cohorts.start * largest, cohorts.stop * largest))
-        hits = []
-        for size in self.sizes:
-            test = contrast.test([each.reshape(-1, largest)[:, :size] for each in scores])
-            p = (
-                np.where(test.estimate > 0, test.p / 2, 1 - test.p / 2)
-                if self.one_sided
-                else test.p
-            )
-            hits.append(int((p < self.alpha).sum()))
-        whole = contrast.test(scores)
-        effect = [whole.estimate, pooled_sd(contrast.samples(scores)), whole.effect_size]
-        return {"hits": hits, "effect": list(map(float, effect)), "measure": whole.effect_measure}
-
-    def method(self, cohorts: int) -> str:
+    def method(self, cohorts: int, members: int) -> str:
+        """The simulation and its test, in words."""
         sides = "one" if self.one_sided else "two"
-        text = f"{cohorts:,} cohorts at each size, tested {sides}-sided at {self.alpha:g}."
+        text = (
+            f"{cohorts:,} cohorts at each size, tested {sides}-sided at {self.alpha:g}. "
+            f"Their learning is that of a pool of {members:,} subjects a group."
+        )
         if not self.contrast.between and len(self.contrast.weights) > 1:
             text += f" The test pools the groups {self.contrast.scope}."
         return text
 
 
-def _variability(
-    study: Study,
-    contrast: Contrast,
-    sd: float | None,
-    pilot: DataSource | None,
-    columns: Mapping[str, str] | None,
-) -> tuple[float | None, list[str]]:
-    if pilot is not None and sd is not None:
-        raise InputError("give either pilot data or an SD, and not both.")
-    if pilot is not None:
-        return variability.in_pilot(study, contrast, pilot, columns)
-    if sd is not None:
-        return Limits(1e-6, 1e6).check("sd", sd), ["Variability comes from a stated SD."]
-    source = variability.in_study(study, ", give --pilot DATA or the contrast's --sd")
-    return None, [f"Variability comes from {source}."]
+def _learn(pool: Pool, seed: int, members: range) -> object:
+    """`Pool.learn`, in a form that a checkpoint can hold."""
+    return pool.learn(seed, members).tolist()
+
+
+def _grown(pool: Pool, size: int, job: Job) -> Pool:
+    """`pool` with `size` members."""
+    study = pool.environment.study
+    step = int(np.clip(POOL_WORK / 10 / work_for_one(study), 8, 2000))
+    blank = attrs.evolve(pool, predictions=pool.predictions[:0])
+    tasks = []
+    for start in range(len(pool), size, step):
+        tasks.append((blank, job.seed, range(start, min(start + step, size))))
+    learned = job.map(f"pool of {size} in {pool.environment.group}", _learn, tasks)
+    return pool.with_members([np.array(part) for part in learned])
+
+
+def _is_clear(effect: Effect) -> bool:
+    """Whether the model's effect can be told from 0."""
+    return effect.size > CLEAR * effect.error and effect.size * effect.sd > SAME
+
+
+def _large_enough_pools(
+    study: Study, experiment: Experiment, job: Job
+) -> tuple[list[Pool], Effect]:
+    """Pools that grow until their own error hardly matters, or until more would be too dear."""
+    contrast = experiment.contrast
+    largest = max(experiment.sizes[-1], SIZES[-1])
+    pools = [Pool.empty(study, contrast, group) for group in contrast.weights]
+    size = pool_size(study, POOL_WORK / 10, FIRST_POOL)
+    while True:
+        pools = [_grown(pool, size, job) for pool in pools]
+        effect = effect_in(pools, job.seed, ANSWERS, between=contrast.between, sd=experiment.sd)
+        excess = effect.pool_error * math.sqrt(largest) / STEADY
+        # To say that there is no effect takes precision, whatever it costs.
+        most = pool_size(study, POOL_WORK, LARGE_POOL) if _is_clear(effect) else LARGE_POOL
+        most = max(most, MEMBERS_A_PARTICIPANT * largest)
+        if excess <= 1 or size >= most:
+            return pools, effect
+        size = min(most, math.ceil(1.3 * size * excess**2))
+
+
+def power_interval(hits: int, cohorts: int, error: float) -> tuple[float, float]:
+    """The 95% Monte Carlo interval of a power of `hits` / `cohorts`.
+
+    Wilson's interval covers the number of cohorts. The pool adds a standard `error` to the test's
+    noncentrality, and power is close to Φ(noncentrality − a constant). The two add in squares.
+    """
+    from scipy.special import ndtr, ndtri
+
+    rate = hits / cohorts
+    low, high = wilson_interval(hits, cohorts)
+    probit = ndtri(np.clip(rate, 0.5 / cohorts, 1 - 0.5 / cohorts))
+    below = ndtr(probit) - ndtr(probit - 1.96 * error)
+    above = ndtr(probit + 1.96 * error) - ndtr(probit)
+    low = rate - math.hypot(rate - low, below)
+    high = rate + math.hypot(high - rate, above)
+    return max(0.0, low), min(1.0, high)
+
+
+def smallest_size(rates: Mapping[int, float], target: float) -> int | None:
+    """The smallest size from which the power in `rates` stays at `target`, if there is one."""
+    smallest = None
+    for size in sorted(rates, reverse=True):
+        if rates[size] < target:
+            break
+        smallest = size
+    return smallest
+
+
+def _in_scores(effect: Effect, contrast: Contrast) -> tuple[float, str, float]:
+    """A contrast's estimate, and the name and value of its effect size."""
+    means = effect.means
+    if not contrast.between:
+        means = means.mean(keepdims=True)
+    estimate = float(estimate_of(list(means)))
+    measure, _ = names_of_test(len(means))
+    if len(means) > 2:
+        return estimate, measure, float(means.var() / (means.var() + effect.sd**2))
+    if effect.sd <= SAME:
+        return estimate, measure, math.copysign(math.inf, estimate)
+    return estimate, measure, estimate / effect.sd
+
+
+def _assumed(effect: Effect, contrast: Contrast) -> tuple[float, str]:
+    """The effect size behind the power, and the same in words."""
+    estimate, measure, effect_size = _in_scores(effect, contrast)
+    spread = f"an SD of {round(effect.sd, 8):.3g} between subjects"
+    if _is_clear(effect):
+        text = f"Assumed effect: {estimate:.3g} with {spread}, so {measure} = {effect_size:.2f}."
+        return effect_size, text
+    # A size is a length over all groups, and this turns it into a difference in scores.
+    to_scores = math.sqrt(2 if contrast.between else 1 / len(effect.means)) * effect.sd
+    bound = round((effect.size + CLEAR * effect.error) * to_scores, 8)
+    text = "The model predicts no effect."
+    if bound:
+        text += f" Any that Monte Carlo error could hide is under {bound:.2g}, beside {spread}."
+    return 0.0, text
+
+
+def _advice(experiment: Experiment, effect_size: float, target: float, size: int | None) -> str:
+    if effect_size == 0:
+        return (
+            "With no effect to find, these are rates of false alarms, and no size can be advised."
+        )
+    if size is not None:
+        return f"The smallest size with a power of {target:g} is {size} subjects a group."
+    if experiment.one_sided and effect_size < 0:
+        return (
+            "The model predicts the opposite sign, which a one-sided test cannot find at any "
+            "size. Turn the contrast round, or test two-sided."
+        )
+    return f"No size up to {experiment.sizes[-1]} has a power of {target:g}. Try larger sizes."
+
+
+def _check(study: Study, experiment: Experiment, cohorts: int) -> None:
+    contrast, largest = experiment.contrast, experiment.sizes[-1]
+    if experiment.one_sided and contrast.between and len(contrast.weights) > 2:
+        raise InputError("a test of three or more groups has no side. Name two: X by a - b.")
+    members = max(LARGE_POOL, MEMBERS_A_PARTICIPANT * largest)
+    if cohorts * largest > MAX_SUBJECTS or members * work_for_one(study) > 100 * MAX_WORK:
+        raise InputError(
+            f"{cohorts:,} cohorts of {largest:,} is past the limit of {MAX_SUBJECTS:,} "
+            "subjects a group, or of about 100 hours of work. Use fewer cohorts or subjects."
+        )
 
 
 def power(
@@ -161,45 +286,98 @@ def power(
     sd: float | None = None,
     pilot: DataSource | None = None,
     columns: Mapping[str, str] | None = None,
-    **how: Unpack[How],
+    rng: Seed = None,
+    scheduler: "str | Client | None" = None,
+    checkpoint: str | os.PathLike[str] | None = None,
+    progress: Progress | None = None,
 ) -> Power:
-    """Simulate `cohorts` experiments at each of `sizes` subjects a group, and test each.
+    """Find how many subjects a contrast needs, by simulating experiments and testing each.
 
-    Variability comes from the study's noise, as `fit` estimates it. Or it is the SD between
-    subjects of the contrast's score: stated as `sd`, or measured in `pilot` data.
+    Subjects differ by the study's own noise, unless `sd` or `pilot` is given.
+
+    Parameters
+    ----------
+    study
+        A `Study`, a library name, a file or a one-line design.
+    contrast
+        The contrast to test, such as ``"K - X"``. By default it is the study's first.
+    sizes
+        The numbers of subjects in each group.
+    cohorts
+        How many experiments to simulate at each size.
+    target
+        The power that the recommended size should reach.
+    alpha
+        The level of the test.
+    one_sided
+        Whether only a positive estimate counts.
+    sd
+        The SD between subjects of the contrast's score.
+    pilot
+        Data in which to measure that SD.
+    columns
+        The pilot data's own names for the columns, such as ``{"subject": "id"}``.
+    rng
+        A seed or a NumPy generator. By default it is the study's seed, or else a new one.
+    scheduler
+        A Dask scheduler's address, or a client. By default the work runs on the local cores.
+    checkpoint
+        A folder in which finished work is kept, so that the same call resumes after a kill.
+    progress
+        A function that is told how much is done, and out of how much.
+
+    Returns
+    -------
+    Power
+        The power at each size, and the size to use.
+
+    Examples
+    --------
+    >>> study = load("forward-blocking", {"learner.kind": "rescorla-wagner"})
+    >>> power(study, "K - X", sd=30, rng=1).recommended < 12
+    True
     """
-    from scipy.stats import binomtest
-
     study = load(study)
     parsed = one_contrast(study, contrast)
     cohorts = whole_number("cohorts", cohorts, 10, 1_000_000)
-    target, alpha = CHANCE.check("target", target), CHANCE.check("alpha", alpha)
+    target = CHANCE.check("target", target)
+    alpha = CHANCE.check("alpha", alpha)
     shown = sorted({whole_number("a size", size, 2, MAX_SIZE) for size in list(sizes) or SIZES})
     tested = sorted({*shown, *(size for size in CANDIDATES if size < shown[-1])})
-    sd, notes = _variability(study, parsed, sd, pilot, columns)
-    plan = Experiments(study, parsed, tested, alpha, one_sided, sd)
-    plan.check(cohorts)
+    sd, notes = variability.of_contrast(study, parsed, sd, pilot, columns)
+    experiment = Experiment(parsed, tested, alpha, one_sided, sd)
+    _check(study, experiment, cohorts)
 
-    step = max(1, SUBJECTS_A_CELL // shown[-1], cohorts // 1000)
-    chunks = [range(cohorts)[start : start + step] for start in range(0, cohorts, step)]
-    with Job("power", study, (parsed.text, shown, cohorts, alpha, one_sided, sd), how) as job:
-        if sd is not None:
-            (means,) = job.map("means", Experiments.model_means, [(plan, job.seed)])
-            plan = attrs.evolve(plan, means=means)
-        done = job.map("cohorts", Experiments.run, [(plan, job.seed, chunk) for chunk in chunks])
+    options = (parsed.text, shown, cohorts, alpha, one_sided, sd)
+    how = How(rng=rng, scheduler=scheduler, checkpoint=checkpoint, progress=progress)
+    with Job("power", study, options, how) as job:
+        pools, effect = _large_enough_pools(study, experiment, job)
+        means = effect.means if _is_clear(effect) else np.zeros(len(pools))
+        step = max(1, SUBJECTS_AT_ONCE // shown[-1], cohorts // 1000)
+        tasks = []
+        for start in range(0, cohorts, step):
+            tasks.append((experiment, pools, means, job.seed, range(cohorts)[start : start + step]))
+        totals = np.sum(job.map("cohorts", Experiment.hits, tasks), axis=0)
+        members = len(pools[0])
+        remarks = diagnostics.remarks(attrs.evolve(study, subjects=members), job.seed)
 
-    hits = dict(zip(tested, np.sum([cell["hits"] for cell in done], axis=0).tolist(), strict=True))
-    rows = [
-        (n, hits[n] / cohorts, *binomtest(hits[n], cohorts).proportion_ci(method="wilson"))
-        for n in shown
-    ]
-    short = max((size for size in tested if hits[size] < target * cohorts), default=0)
-    recommended = next((size for size in tested if size > short), None)
-    mean, spread, effect = np.average([cell["effect"] for cell in done], 0, list(map(len, chunks)))
-    assumed = (
-        f"Assumed effect: {mean:.3g} with an SD of {spread:.3g} between subjects, "
-        f"so {done[0]['measure']} = {effect:.2f}."
+    hits = dict(zip(tested, totals.tolist(), strict=True))
+    error = effect.pool_error if sd is None else effect.error
+    rows = []
+    for size in shown:
+        low, high = power_interval(hits[size], cohorts, error * math.sqrt(size))
+        rows.append((size, hits[size] / cohorts, low, high))
+    effect_size, assumed = _assumed(effect, parsed)
+    recommended = None
+    if effect_size != 0:
+        recommended = smallest_size({size: hits[size] / cohorts for size in tested}, target)
+    return Power(
+        table=pd.DataFrame(rows, columns=["subjects", "power", "low", "high"]),
+        seed=job.seed,
+        contrast=parsed.text,
+        target=target,
+        recommended=recommended,
+        effect_size=effect_size,
+        notes=[*notes, assumed, experiment.method(cohorts, members), *remarks],
+        advice=_advice(experiment, effect_size, target, recommended),
     )
-    table = pd.DataFrame(rows, columns=["subjects", "power", "low", "high"])
-    notes += [assumed, plan.method(cohorts)]
-    return Power(table, job.seed, parsed.text, target, recommended, float(effect), notes)

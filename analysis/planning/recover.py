@@ -1,15 +1,17 @@
 """`recover`: would this experiment tell us the true parameters, and the true learner?"""
 
+import os
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, ClassVar, Unpack
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import attrs
 import numpy as np
 import pandas as pd
 
+from cuelab.analysis import diagnostics, summary
 from cuelab.analysis.compare import Learners, under_each
-from cuelab.analysis.document import Document, Element, Heading, table_of
+from cuelab.analysis.document import Document, Heading, table_of
 from cuelab.analysis.findings import Findings
 from cuelab.analysis.folder import Content
 from cuelab.analysis.planning import variability
@@ -18,15 +20,15 @@ from cuelab.analysis.planning.estimate import criteria, estimate
 from cuelab.analysis.planning.jobs import How, Job
 from cuelab.analysis.planning.space import NOISE, Free, choose_free, parse_free, with_estimates
 from cuelab.analysis.result import Result, simulate
-from cuelab.analysis.summary import provenance
+from cuelab.environments.cohort import Progress
 from cuelab.environments.files import Source, load
 from cuelab.environments.study import Study
-from cuelab.environments.tasks import Choice
 from cuelab.learners.associative import Runaway
-from cuelab.learners.streams import key_of, seed_of
+from cuelab.learners.streams import Seed, key_of, seed_of
 from cuelab.protocols.errors import InputError, whole_number
 
 if TYPE_CHECKING:
+    from distributed import Client
     from matplotlib.figure import Figure
 
 TIE = 0.05  # in BIC: learners that are the same on a design share the win
@@ -71,18 +73,30 @@ def _accuracy(pairs: pd.DataFrame) -> "pd.Series[float]":
 
 @attrs.frozen(slots=False, eq=False, repr=False)
 class Recovery(Findings):
-    """`table` has true and estimated parameters. `confusion` is true learners by best learners."""
+    """How well simulated experiments gave back what went into them.
+
+    Attributes
+    ----------
+    table
+        The true and the estimated value of each parameter in each experiment.
+    confusion
+        For each true learner, the share of experiments in which each learner had the best BIC.
+    remarks
+        Which phases counted as evidence, and the Monte Carlo check.
+    """
 
     stem: ClassVar[str] = "recover"
     extras: ClassVar[tuple[str, ...]] = ("recover-confusion.csv",)
     confusion: pd.DataFrame
+    remarks: list[str]
 
     def extra_contents(self) -> list[Content | None]:
         return [self.confusion.reset_index() if len(self.confusion) > 1 else None]
 
     def summary(self) -> Document:
+        """The accuracy of each estimate, and how often each learner won."""
         pairs = self.table.groupby(["learner", "parameter"], sort=False)[["true", "estimate"]]
-        elements: list[Element] = [Heading("Parameter recovery")]
+        elements = summary.title("Parameter recovery")
         if len(self.table):
             elements.append(table_of(pairs.apply(_accuracy).reset_index()))
         if len(self.confusion) > 1:
@@ -90,9 +104,10 @@ class Recovery(Findings):
                 Heading("Model recovery: how often each learner had the best BIC"),
                 table_of(self.confusion.reset_index()),
             ]
-        return Document(*elements, "", provenance(self.seed))
+        return Document(*elements, "", *self.remarks, summary.provenance(self.seed))
 
     def plot(self) -> "Figure":
+        """Estimates against true values, and the confusion between learners."""
         from cuelab.analysis.plots.fits import recovery_figure
 
         return recovery_figure(self.table, self.confusion)
@@ -104,20 +119,49 @@ def recover(
     *,
     learners: Learners = (),
     experiments: int = 20,
-    **how: Unpack[How],
+    rng: Seed = None,
+    scheduler: "str | Client | None" = None,
+    checkpoint: str | os.PathLike[str] | None = None,
+    progress: Progress | None = None,
 ) -> Recovery:
-    """Run `experiments` under each learner, with `free` drawn over their ranges, and fit them."""
+    """Simulate experiments with known parameters and learners, and see whether fits find them.
+
+    Parameters
+    ----------
+    study
+        A `Study`, a library name, a file or a one-line design.
+    free
+        The parameters to draw over their ranges and then fit, such as ``"learner.alpha=0:0.5"``.
+    learners
+        Names of learners, or learners by name. By default there is only the study's own.
+    experiments
+        How many experiments to run under each learner.
+    rng
+        A seed or a NumPy generator. By default it is the study's seed, or else a new one.
+    scheduler
+        A Dask scheduler's address, or a client. By default the work runs on the local cores.
+    checkpoint
+        A folder in which finished work is kept, so that the same call resumes after a kill.
+    progress
+        A function that is told how much is done, and out of how much.
+
+    Returns
+    -------
+    Recovery
+        True against estimated parameters, and true against winning learners.
+    """
     study = load(study)
     count = whole_number("experiments", experiments, 2, 4000)
-    if not isinstance(study.task, Choice):
-        variability.in_study(study)
+    variability.in_study(study)
     studies = under_each(study, learners)
     choose_free(studies, free)  # to refuse a mistake before any work
     runs = [(name, number) for name in studies for number in range(1, count + 1)]
+    how = How(rng=rng, scheduler=scheduler, checkpoint=checkpoint, progress=progress)
     with Job("recover", study, (studies, free, count), how) as job:
         done = job.map(
             "experiment", _experiment, [(studies, name, free, job.seed, n) for name, n in runs]
         )
+        remarks = {name: diagnostics.remarks(each, job.seed) for name, each in studies.items()}
     rows = []
     confusion = pd.DataFrame(0.0, pd.Index(list(studies), name="true learner"), list(studies))
     for (name, number), cell in zip(runs, done, strict=True):
@@ -126,4 +170,4 @@ def recover(
         best = scores < scores.min() + TIE
         confusion.loc[name] += best / best.sum()
     table = pd.DataFrame(rows, columns=["learner", "experiment", "parameter", "true", "estimate"])
-    return Recovery(table, job.seed, confusion / count)
+    return Recovery(table, job.seed, confusion / count, summary.merged_remarks(remarks))

@@ -7,28 +7,34 @@ import numpy as np
 from cuelab.analysis.contrasts import Contrast
 from cuelab.analysis.planning.data import read_data
 from cuelab.analysis.planning.records import DataSource
-from cuelab.analysis.significance import pooled_sd
+from cuelab.analysis.significance import Sample, pooled_sd
 from cuelab.environments.study import Study
+from cuelab.learners.parts import Limits
 from cuelab.protocols.errors import InputError
 
 
 def in_study(study: Study, also: str = "") -> str:
-    """What makes the study's subjects differ as real ones do. Particles alone do not count."""
-    sds = {name: getattr(study.task, name) for name in ("noise_sd", "bias_sd")}
-    sources = [f"task.{name} = {sd:.3g}" for name, sd in sds.items() if sd]
-    sources += [f"the spread of {path}" for path, spread in study.spread.items() if spread.sd != 0]
-    if not sources:
-        setting = (
-            "task.bias_sd=0.2"
-            if study.task.kind == "choice"
-            else f"task.noise_sd={np.ptp(study.task.limits) / 5:g}"
-        )
+    """What makes the subjects of `study` differ as real ones do, in words.
+
+    Particles alone are too little, and are refused. `also` adds other mends to that message.
+    """
+    spreads = any(spread.sd != 0 for spread in study.spread.values())
+    if not (study.task.variability or spreads):
+        low, high = study.suited_task.limits
+        noise = (high - low) / 5 if high - low < np.inf else 0.2
         raise InputError(
             "this study's subjects have no noise, so they are far more alike than real ones and "
             f"any effect would look easy to find. Use the study.toml that `cuelab fit` writes{also}"
-            f", or state an SD, as in --set {setting}."
+            f", or state an SD, as in --set task.noise_sd={noise:g}."
         )
-    return ", ".join(sources)
+    text = ", ".join(study.variability)
+    stated = []
+    for name in ("noise_sd", "bias_sd", "baseline"):
+        if value := getattr(study.task, name, None):
+            stated.append(f"task.{name} = {value:.3g}")
+    if stated:
+        text += f" ({', '.join(stated)})"
+    return text
 
 
 def in_pilot(
@@ -38,7 +44,8 @@ def in_pilot(
     data = read_data(pilot, study, columns)
     complete = [each[~np.isnan(each)] for each in contrast.scores(data.cell_means(study))]
     scores = [each for each in complete if len(each) > 1]
-    if not scores or not pooled_sd(scores) > 0:
+    sd = float(pooled_sd([Sample.of(each) for each in scores]))
+    if not sd > 0:
         raise InputError(
             "the pilot data need two or more subjects in a group who differ on the contrast."
         )
@@ -50,4 +57,22 @@ def in_pilot(
         test = contrast.test(scores)
         effect = f"{test.estimate:.3g} ({test.effect_measure} = {test.effect_size:.2f})"
         notes.append(f"The pilot's own effect is {effect}. The mean below is the model's.")
-    return float(pooled_sd(scores)), notes
+    return sd, notes
+
+
+def of_contrast(
+    study: Study,
+    contrast: Contrast,
+    sd: float | None,
+    pilot: DataSource | None,
+    columns: Mapping[str, str] | None,
+) -> tuple[float | None, list[str]]:
+    """The SD of a contrast's score, or None if the study's own noise gives it, and notes on it."""
+    if pilot is not None and sd is not None:
+        raise InputError("give either pilot data or an SD, and not both.")
+    if pilot is not None:
+        return in_pilot(study, contrast, pilot, columns)
+    if sd is not None:
+        return Limits(1e-6, 1e6).check("sd", sd), ["Variability comes from a stated SD."]
+    source = in_study(study, ", give --pilot DATA or the contrast's --sd")
+    return None, [f"Variability comes from {source}."]

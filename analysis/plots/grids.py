@@ -138,6 +138,8 @@ def swept_contrast(table: pd.DataFrame, varied: list[str], contrast: str, measur
             each, pd.DataFrame(wide["estimate"]), contrast, pd.DataFrame(wide["holds"]), **scale
         )
         each.set_title(title)
-    dots = " Dots: where the contrast holds." if maps else ""
-    caption(ax, f"Error bars: 95% interval.{dots}")
+    text = "Error bars: 95% interval." if error.notna().any() else "Predicted differences."
+    if maps:
+        text += " Dots: where the contrast holds."
+    caption(ax, text)
     return figure_of(ax)
