@@ -94,7 +94,8 @@ def _visible_sheets(data: bytes) -> list[_Sheet]:
                 raise _too_large()
             rows.append([_as_shown(cell.value, cell.number_format) for cell in cells])
         # openpyxl gives merged cells only by loading every cell that they cover, without a limit.
-        with archive.open(sheet._worksheet_path) as source:
+        part = sheet._worksheet_path  # type: ignore[attr-defined]
+        with archive.open(part) as source:
             merges, uncalculated = _merges_and_formulas(source, never_calculated)
         sheets.append(_Sheet(sheet.title, rows, merges, uncalculated))
     return sheets
