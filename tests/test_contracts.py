@@ -1,8 +1,10 @@
+import attrs
 import numpy as np
 import pytest
 from helpers import RIVALS, run
 
 import cuelab
+from cuelab.learners.belief import Belief
 
 
 class PlainSum(cuelab.Rule):
@@ -74,6 +76,80 @@ def test_the_checks_catch_broken_parts():
         (cuelab.check_rule, FirstCue(), "order"),
         (cuelab.check_policy, Unnormalised(), "sum to 1"),
         (cuelab.check_task, Unkeyed(), "random"),
+    ]:
+        with pytest.raises(cuelab.ContractError, match=words):
+            check(part)
+
+
+class Counting(Belief):
+    """It predicts from the number of trials so far, and can be given a fault."""
+
+    def __init__(self, layout, subjects, fault):
+        super().__init__(layout)
+        self.count, self.fault = np.zeros((subjects, 1)), fault
+
+    def predict(self, compound):
+        if self.fault == "probe":
+            self.count += 1
+        extra = {"others": len(self.count), "predictions": np.nan}.get(self.fault, 0)
+        return (self.count + extra) / 100
+
+    def learn(self, compound, value, teaches):
+        self.count += teaches[:, None]
+
+    def describe(self):
+        weight = np.inf if self.fault == "weights" else 0.0
+        return np.full((len(self.count), 2, 1, len(self.layout.cues)), weight)
+
+
+@attrs.frozen(kw_only=True)
+class Counter(cuelab.Learner):
+    fault: str = "none"
+
+    def beliefs(self, layout, stream):
+        return [Counting(layout, len(stream.keys), self.fault)]
+
+
+@pytest.mark.parametrize("fault", ["predictions", "weights", "others", "probe"])
+def test_the_check_catches_each_fault_of_a_learner(fault):
+    cuelab.check_learner(Counter())
+    with pytest.raises(cuelab.ContractError, match=fault):
+        cuelab.check_learner(Counter(fault=fault))
+
+
+def test_the_checks_catch_subtler_faults():
+    class TooLikely(PlainSum):
+        def log_likelihood(self, *arguments):
+            return super().log_likelihood(*arguments) + 0.1
+
+    class Overwriting(cuelab.Task):
+        def expect(self, prediction):
+            return np.abs(prediction, out=prediction)
+
+    class Centred(cuelab.Task):
+        def expect(self, prediction):
+            return prediction - prediction.mean()
+
+    class Unlimited(cuelab.Task):
+        limits = (0, 1)
+
+        def expect(self, prediction):
+            return prediction
+
+        def respond(self, prediction, noise):
+            return prediction
+
+    class Absolute(cuelab.Policy):
+        def weigh(self, evidence):
+            sizes = np.abs(evidence.log_evidence)
+            return sizes / sizes.sum(axis=-1, keepdims=True)
+
+    for check, part, words in [
+        (cuelab.check_rule, TooLikely(), "sum to 1"),
+        (cuelab.check_task, Overwriting(), "change its argument"),
+        (cuelab.check_task, Centred(), "each subject alone"),
+        (cuelab.check_task, Unlimited(), "limits"),
+        (cuelab.check_policy, Absolute(), "differences"),
     ]:
         with pytest.raises(cuelab.ContractError, match=words):
             check(part)

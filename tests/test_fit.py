@@ -34,6 +34,7 @@ def test_spicers_published_fits(with_start):
         RW, "spicer2021", fix=["task.noise_sd", "task.bias_sd"], free=["learner.alpha", *MAPPING]
     )
     assert published.scores["r_squared"].item() == pytest.approx(0.71, abs=0.005)
+    assert published.scores[["log_likelihood", "AIC", "BIC"]].isna().all(axis=None)
     assert with_start.scores["r_squared"].item() == pytest.approx(1.00, abs=0.005)
     start = with_start.table.set_index("parameter").loc["learner.start"]
     assert start.low < 0.43 < start.high
@@ -89,6 +90,36 @@ def test_the_likelihood_is_the_multivariate_normal():
         for y in cells
     )
     assert found.scores["log_likelihood"].item() == pytest.approx(expected, abs=1e-3)
+
+
+def test_the_scores_and_the_interval_of_a_mean_match_r():
+    ratings = [52, 47, 58, 44, 55, 49, 61, 50]
+    data = pd.DataFrame({"subject": range(8), "A": ratings})
+    study = Study("A- | A?", learner={"kind": "null", "start": 0.5}, task={"noise_sd": 5})
+    found = fit(study, data, ["learner.start"], bootstrap=400)
+    scores = found.scores[["log_likelihood", "AIC", "BIC", "parameters", "noise_aside"]].iloc[0]
+    # logLik, AIC and BIC of lm(ratings ~ 1) in R 4.2.2
+    assert scores.tolist() == pytest.approx([-24.7511, 53.5022, 53.6611, 2, 1], abs=0.02)
+    assert found.means[["n", "data", "se"]].iloc[0].tolist() == pytest.approx([8, 52, 2.017778])
+    start = found.table.set_index("parameter").loc["learner.start"]
+    margin = 1.96 * np.std(ratings) / 8**0.5 / 100
+    assert (start.low, start.high) == pytest.approx((0.52 - margin, 0.52 + margin), abs=0.006)
+    assert not start.at_bound
+
+
+@pytest.mark.parametrize("fix", [[], ["task.noise_sd"]])
+@pytest.mark.parametrize("learners", [["null", "rescorla-wagner"], ["rescorla-wagner", "null"]])
+def test_the_fitted_study_is_the_best_learners(learners, fix):
+    data = cuelab.simulate(truth(), rng=2).responses
+    found = fit(truth(task={}), data, learners=learners, fix=fix)
+    assert found.study.learner.kind == "rescorla-wagner"
+
+
+def test_the_likelihood_of_choices_is_bernoulli():
+    study = Study("A- | A?", learner={"kind": "null", "start": 0.7}, task="choice")
+    data = pd.DataFrame({"subject": range(4), "A": [1, 1, 1, 0]})
+    found = fit(study, data, fix=["learner.start"])
+    assert found.scores["log_likelihood"].item() == pytest.approx(np.log(0.7**3 * 0.3))
 
 
 def truth(**changes):
