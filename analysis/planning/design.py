@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
@@ -18,7 +17,7 @@ from cuelab.analysis.document import Document, Heading, table_of
 from cuelab.analysis.findings import Findings
 from cuelab.analysis.folder import Content
 from cuelab.analysis.planning import variability
-from cuelab.analysis.planning.jobs import How, Job
+from cuelab.analysis.planning.jobs import CheckpointFolder, Job, Scheduler
 from cuelab.analysis.planning.pool import Pool, pool_size
 from cuelab.analysis.planning.power import power
 from cuelab.analysis.planning.sweep import Grid, read_grid
@@ -33,7 +32,6 @@ from cuelab.protocols.design import MAX_TRIALS, Protocol
 from cuelab.protocols.errors import InputError, place, whole_number
 
 if TYPE_CHECKING:
-    from distributed import Client
     from matplotlib.figure import Figure
 
 SUBJECTS = 500  # the most in a group who learn, behind each score
@@ -182,9 +180,7 @@ def _search(space: Space, goal: Goal, job: Job) -> dict[Point, float]:
     return dict(sorted(scores.items(), key=lambda item: -item[1]))
 
 
-def _judge(
-    name: str, groups: dict[str, Protocol], goal: Goal, job: Job, scheduler: "str | Client | None"
-) -> dict[str, Any]:
+def _judge(name: str, groups: dict[str, Protocol], goal: Goal, job: Job) -> dict[str, Any]:
     """A winner was partly lucky in its random numbers, so it is scored again on others."""
     rng = np.random.default_rng([job.seed, 1])
     fresh = job.map(name, Goal.score, [(goal, groups, seed_of(rng)) for _ in range(FRESH_RUNS)])
@@ -197,7 +193,7 @@ def _judge(
     if goal.contrast:
         study = attrs.evolve(goal.studies[0], groups=groups)
         size = max(2, min(1000, *study.subjects.values()))
-        curve = power(study, goal.contrast, [size], rng=rng, scheduler=scheduler)
+        curve = power(study, goal.contrast, [size], rng=rng, scheduler=job.scheduler)
         row |= {"subjects": size, "power": curve.table["power"].item()}
     return row
 
@@ -261,8 +257,8 @@ def design(
     contrast: str | None = None,
     separate: Sequence[str] = (),
     rng: Seed = None,
-    scheduler: "str | Client | None" = None,
-    checkpoint: str | os.PathLike[str] | None = None,
+    scheduler: Scheduler = None,
+    checkpoint: CheckpointFolder = None,
     progress: Progress | None = None,
 ) -> Design:
     """Search for the trial counts that best show a contrast, or tell two learners apart.
@@ -296,18 +292,30 @@ def design(
     study = load(study)
     goal = Goal.of(study, contrast, separate)
     space = Space.of(study, free, training_trials(study.groups) if budget is None else budget)
-    how = How(rng=rng, scheduler=scheduler, checkpoint=checkpoint, progress=progress)
-    with Job("design", study, (space.axes, space.budget, goal.text), how) as job:
+    with Job(
+        "design",
+        study,
+        (space.axes, space.budget, goal.text),
+        rng=rng,
+        scheduler=scheduler,
+        checkpoint=checkpoint,
+        progress=progress,
+    ) as job:
         scores = _search(space, goal, job)
         best = space.groups(next(iter(scores)))
-        judged = [
-            _judge("best", best, goal, job, scheduler),
-            _judge("as given", study.protocols, goal, job, scheduler),
-        ]
+        judged = [_judge("best", best, goal, job), _judge("as given", study.protocols, goal, job)]
         remarks = goal.remarks(best, job.seed)
     tried = [
         space.counts(p) | {"training trials": training_trials(space.groups(p)), "search score": s}
         for p, s in scores.items()
     ]
     winner = attrs.evolve(study, groups=best)
-    return Design(pd.DataFrame(tried), job.seed, winner, pd.DataFrame(judged), goal.text, remarks)
+    return Design(
+        pd.DataFrame(tried),
+        job.seed,
+        winner,
+        pd.DataFrame(judged),
+        goal.text,
+        remarks,
+        checkpoint=checkpoint,
+    )

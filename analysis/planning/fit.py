@@ -1,6 +1,5 @@
 """`fit`: a study's parameters from real responses, and learners compared on them."""
 
-import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
@@ -16,7 +15,7 @@ from cuelab.analysis.findings import Findings
 from cuelab.analysis.folder import Content
 from cuelab.analysis.planning.data import read_data
 from cuelab.analysis.planning.estimate import Estimate, criteria, estimate, resample
-from cuelab.analysis.planning.jobs import How, Job
+from cuelab.analysis.planning.jobs import CheckpointFolder, Job, Scheduler
 from cuelab.analysis.planning.problem import MANY, MEAN_KEYS, Subjects
 from cuelab.analysis.planning.records import DataSource
 from cuelab.analysis.planning.space import NOISE, Free, choose_free, with_estimates
@@ -29,7 +28,6 @@ from cuelab.protocols.design import Phase, Protocol
 from cuelab.protocols.errors import InputError, whole_number
 
 if TYPE_CHECKING:
-    from distributed import Client
     from matplotlib.figure import Figure
 
 RESAMPLES_A_CELL = 5
@@ -213,8 +211,8 @@ def fit(
     per_subject: bool = False,
     bootstrap: int = 100,
     rng: Seed = None,
-    scheduler: "str | Client | None" = None,
-    checkpoint: str | os.PathLike[str] | None = None,
+    scheduler: Scheduler = None,
+    checkpoint: CheckpointFolder = None,
     progress: Progress | None = None,
 ) -> Fit:
     """Fit a study's parameters to real responses, by maximum likelihood.
@@ -276,8 +274,15 @@ def fit(
     samples = [{who: answers} for who, answers in subjects.items()] if per_subject else [subjects]
     resamples = bootstrap if max(sizes.values()) > 1 else 0
 
-    how = How(rng=rng, scheduler=scheduler, checkpoint=checkpoint, progress=progress)
-    with Job("fit", study, (studies, spaces, per_subject, resamples, read.answers), how) as job:
+    with Job(
+        "fit",
+        study,
+        (studies, spaces, per_subject, resamples, read.answers),
+        rng=rng,
+        scheduler=scheduler,
+        checkpoint=checkpoint,
+        progress=progress,
+    ) as job:
         cells = [
             (studies[name], sample, spaces[name], job.seed)
             for name in studies
@@ -308,4 +313,5 @@ def fit(
         means=pd.concat([each.means() for each in fits], ignore_index=True),
         studies=fitted,
         notes=[*notes, *held, *summary.merged_remarks(remarks)],
+        checkpoint=checkpoint,
     )

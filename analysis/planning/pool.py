@@ -17,6 +17,7 @@ from cuelab.environments.block import Block
 from cuelab.environments.cohort import run_cohort, work_of
 from cuelab.environments.environment import Environment
 from cuelab.environments.study import Study
+from cuelab.environments.threads import stop_if_cancelled
 from cuelab.learners.streams import Array, Stream
 
 FEWEST_ALIKE = 16  # members, where all meet the same trials and differ only by Monte Carlo error
@@ -102,6 +103,7 @@ class Pool:
         scores = np.empty(len(members))
         step = max(1, ANSWERS_AT_ONCE // self.weights.size)
         for start in range(0, len(members), step):
+            stop_if_cancelled()
             part = slice(start, start + step)
             stream = Stream(participants.keys[part])
             drawn = study.draw(stream)

@@ -1,7 +1,6 @@
 """`power`: how often a contrast is significant, against the size of each group."""
 
 import math
-import os
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, ClassVar
 
@@ -14,7 +13,7 @@ from cuelab.analysis.contrasts import Contrast, one_contrast
 from cuelab.analysis.document import Document, table_of
 from cuelab.analysis.findings import Findings
 from cuelab.analysis.planning import variability
-from cuelab.analysis.planning.jobs import How, Job
+from cuelab.analysis.planning.jobs import CheckpointFolder, Job, Scheduler
 from cuelab.analysis.planning.pool import Effect, Pool, effect_in, pool_size, work_for_one
 from cuelab.analysis.planning.records import DataSource
 from cuelab.analysis.significance import (
@@ -33,7 +32,6 @@ from cuelab.learners.streams import Array, Seed
 from cuelab.protocols.errors import InputError, whole_number
 
 if TYPE_CHECKING:
-    from distributed import Client
     from matplotlib.figure import Figure
 
 SIZES = (4, 6, 8, 12, 16, 24, 32, 48)
@@ -287,8 +285,8 @@ def power(
     pilot: DataSource | None = None,
     columns: Mapping[str, str] | None = None,
     rng: Seed = None,
-    scheduler: "str | Client | None" = None,
-    checkpoint: str | os.PathLike[str] | None = None,
+    scheduler: Scheduler = None,
+    checkpoint: CheckpointFolder = None,
     progress: Progress | None = None,
 ) -> Power:
     """Find how many subjects a contrast needs, by simulating experiments and testing each.
@@ -349,8 +347,15 @@ def power(
     _check(study, experiment, cohorts)
 
     options = (parsed.text, shown, cohorts, alpha, one_sided, sd)
-    how = How(rng=rng, scheduler=scheduler, checkpoint=checkpoint, progress=progress)
-    with Job("power", study, options, how) as job:
+    with Job(
+        "power",
+        study,
+        options,
+        rng=rng,
+        scheduler=scheduler,
+        checkpoint=checkpoint,
+        progress=progress,
+    ) as job:
         pools, effect = _large_enough_pools(study, experiment, job)
         means = effect.means if _is_clear(effect) else np.zeros(len(pools))
         step = max(1, SUBJECTS_AT_ONCE // shown[-1], cohorts // 1000)
@@ -380,4 +385,5 @@ def power(
         effect_size=effect_size,
         notes=[*notes, assumed, experiment.method(cohorts, members), *remarks],
         advice=_advice(experiment, effect_size, target, recommended),
+        checkpoint=checkpoint,
     )

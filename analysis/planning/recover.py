@@ -1,6 +1,5 @@
 """`recover`: would this experiment tell us the true parameters, and the true learner?"""
 
-import os
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -17,7 +16,7 @@ from cuelab.analysis.folder import Content
 from cuelab.analysis.planning import variability
 from cuelab.analysis.planning.data import read_data
 from cuelab.analysis.planning.estimate import criteria, estimate
-from cuelab.analysis.planning.jobs import How, Job
+from cuelab.analysis.planning.jobs import CheckpointFolder, Job, Scheduler
 from cuelab.analysis.planning.space import NOISE, Free, choose_free, parse_free, with_estimates
 from cuelab.analysis.result import Result, simulate
 from cuelab.environments.cohort import Progress
@@ -28,7 +27,6 @@ from cuelab.learners.streams import Seed, key_of, seed_of
 from cuelab.protocols.errors import InputError, whole_number
 
 if TYPE_CHECKING:
-    from distributed import Client
     from matplotlib.figure import Figure
 
 TIE = 0.05  # in BIC: learners that are the same on a design share the win
@@ -120,8 +118,8 @@ def recover(
     learners: Learners = (),
     experiments: int = 20,
     rng: Seed = None,
-    scheduler: "str | Client | None" = None,
-    checkpoint: str | os.PathLike[str] | None = None,
+    scheduler: Scheduler = None,
+    checkpoint: CheckpointFolder = None,
     progress: Progress | None = None,
 ) -> Recovery:
     """Simulate experiments with known parameters and learners, and see whether fits find them.
@@ -156,8 +154,15 @@ def recover(
     studies = under_each(study, learners)
     choose_free(studies, free)  # to refuse a mistake before any work
     runs = [(name, number) for name in studies for number in range(1, count + 1)]
-    how = How(rng=rng, scheduler=scheduler, checkpoint=checkpoint, progress=progress)
-    with Job("recover", study, (studies, free, count), how) as job:
+    with Job(
+        "recover",
+        study,
+        (studies, free, count),
+        rng=rng,
+        scheduler=scheduler,
+        checkpoint=checkpoint,
+        progress=progress,
+    ) as job:
         done = job.map(
             "experiment", _experiment, [(studies, name, free, job.seed, n) for name, n in runs]
         )
@@ -170,4 +175,6 @@ def recover(
         best = scores < scores.min() + TIE
         confusion.loc[name] += best / best.sum()
     table = pd.DataFrame(rows, columns=["learner", "experiment", "parameter", "true", "estimate"])
-    return Recovery(table, job.seed, confusion / count, summary.merged_remarks(remarks))
+    return Recovery(
+        table, job.seed, confusion / count, summary.merged_remarks(remarks), checkpoint=checkpoint
+    )

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import optimize
 
 from cuelab.analysis.planning.likelihood import Fitness
+from cuelab.environments.threads import stop_if_cancelled
 from cuelab.learners.streams import Array
 
 CLOSE = 0.01  # in deviance: a step that gains less ends the search
@@ -21,6 +22,7 @@ def _expand(
 
     The place and one step along each axis run as a single batch.
     """
+    stop_if_cancelled()
     place = (1 + np.sin(x)) / 2
     steps = np.where(place > 0.5, -steps, steps)
     found = fitness(np.vstack([place, place + np.diag(steps)]))

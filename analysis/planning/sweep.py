@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import os
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -15,7 +14,7 @@ from cuelab.analysis.compare import under
 from cuelab.analysis.contrasts import PREDICTED, Contrast, one_contrast
 from cuelab.analysis.document import Document, Element, table_of
 from cuelab.analysis.findings import Findings
-from cuelab.analysis.planning.jobs import MAX_CELLS, How, Job
+from cuelab.analysis.planning.jobs import MAX_CELLS, CheckpointFolder, Job, Scheduler
 from cuelab.analysis.result import simulate
 from cuelab.analysis.significance import SAME
 from cuelab.environments.cohort import Progress
@@ -26,7 +25,6 @@ from cuelab.learners.streams import Seed
 from cuelab.protocols.errors import InputError, listing, place, whole_number
 
 if TYPE_CHECKING:
-    from distributed import Client
     from matplotlib.figure import Figure
 
 Grid = Mapping[str, Sequence[Any] | str]
@@ -193,8 +191,8 @@ def sweep(
     contrast: str | None = None,
     *,
     rng: Seed = None,
-    scheduler: "str | Client | None" = None,
-    checkpoint: str | os.PathLike[str] | None = None,
+    scheduler: Scheduler = None,
+    checkpoint: CheckpointFolder = None,
     progress: Progress | None = None,
 ) -> Sweep:
     """Run a study at every point of a grid. All points use the same random numbers.
@@ -235,12 +233,27 @@ def sweep(
     for path, values in axes.items():  # most mistakes show at the ends of an axis
         for value in (values[0], values[-1]):
             _at(study, points[0] | {path: value})
-    how = How(rng=rng, scheduler=scheduler, checkpoint=checkpoint, progress=progress)
-    with Job("sweep", study, (axes, text), how) as job:
+    with Job(
+        "sweep",
+        study,
+        (axes, text),
+        rng=rng,
+        scheduler=scheduler,
+        checkpoint=checkpoint,
+        progress=progress,
+    ) as job:
         done = job.map("point", _rows_at, [(study, point, text, job.seed) for point in points])
         remarks = _remarks(study, axes, job.seed)
     rows = []
     for point, found in zip(points, done, strict=True):
         where = {path: v if isinstance(v, int | float) else str(v) for path, v in point.items()}
         rows += [where | row for row in found]
-    return Sweep(pd.DataFrame(rows), job.seed, list(axes), text, study.task.measure, remarks)
+    return Sweep(
+        pd.DataFrame(rows),
+        job.seed,
+        list(axes),
+        text,
+        study.task.measure,
+        remarks,
+        checkpoint=checkpoint,
+    )
