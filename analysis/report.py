@@ -7,10 +7,6 @@ from typing import Any
 
 from cuelab.analysis import summary
 from cuelab.analysis.document import Document, Heading
-from cuelab.analysis.plots.curves import learning_curves
-from cuelab.analysis.plots.groups import evidence_ratios
-from cuelab.analysis.plots.style import figure_of, render
-from cuelab.analysis.result import Result
 from cuelab.environments.tasks import Rating, Suppression, Task
 from cuelab.learners.bayesian import Bayesian
 from cuelab.learners.belief import Learner
@@ -82,18 +78,6 @@ def methods(result: summary.Run) -> str:
     if study.spread:
         sentences.append(f"Subjects differed in {listing(study.spread)}.")
     return " ".join([*sentences, _measurement(study.suited_task)])
-
-
-def report(result: Result, comparison: bytes, *, curves: bool = True) -> str:
-    """`comparison` is the main figure, as a PNG."""
-    study = result.study
-    figures = {"Mean response to each probe, by group": comparison}
-    if curves:
-        figures["Learning curves"] = render(learning_curves(result), "png", 130)
-    if len(study.learner.candidates) > 1 and study.evidence_phases:
-        evidence = figure_of(evidence_ratios(result))
-        figures["Evidence between the rules"] = render(evidence, "png", 130)
-    return page(result, figures)
 
 
 def page(result: summary.Run, figures: Mapping[str, bytes]) -> str:

@@ -44,6 +44,22 @@ def check_table_sizes(study: Study, tables: Sequence[str]) -> None:
         ) from None
 
 
+def _report(result: Result, comparison: bytes, *, curves: bool) -> str:
+    """The report's page. `comparison` is the main figure, as a PNG."""
+    from cuelab.analysis.plots.curves import learning_curves
+    from cuelab.analysis.plots.groups import evidence_ratios
+    from cuelab.analysis.plots.style import figure_of, render
+    from cuelab.analysis.report import page
+
+    figures = {"Mean response to each probe, by group": comparison}
+    if curves:
+        figures["Learning curves"] = render(learning_curves(result), "png", 130)
+    if len(result.study.learner.candidates) > 1 and result.study.evidence_phases:
+        evidence = figure_of(evidence_ratios(result))
+        figures["Evidence between the rules"] = render(evidence, "png", 130)
+    return page(result, figures)
+
+
 def save_run(
     result: Result,
     folder: str | os.PathLike[str],
@@ -54,7 +70,6 @@ def save_run(
     """Write a run's files, as `Result.save` describes. Returns their names."""
     from cuelab.analysis.plots.groups import group_comparison
     from cuelab.analysis.plots.style import figure_of, render
-    from cuelab.analysis.report import report
 
     form = find("figure format", figure_format, FIGURE_FORMATS)
     names = chosen_tables(tables)
@@ -75,7 +90,7 @@ def save_run(
     files["figure.png"] = png
     if form != "png":
         files[f"figure.{form}"] = render(figure, form)
-    files["report.html"] = partial(report, result, png, curves="weights" in names)
+    files["report.html"] = partial(_report, result, png, curves="weights" in names)
     files["study.toml"] = to_toml(attrs.evolve(result.study, seed=result.seed))
 
     outdated = [f"{name}.csv" for name in TABLES]

@@ -182,9 +182,14 @@ def test_only_its_own_page_and_small_uploads_are_answered(address, method, heade
 
 def test_another_page_cannot_open_a_session(address):
     session = address.replace("http", "ws") + "websocket/"
-    connect(session, origin=address.rstrip("/"), proxy=None).close()
+
+    def visit(origin):
+        with connect(session, origin=origin, proxy=None) as opened:
+            return opened.recv(timeout=60)
+
+    assert "sessionId" in visit(address.rstrip("/"))
     with pytest.raises(InvalidStatus, match="403"):
-        connect(session, origin="http://elsewhere.example", proxy=None)
+        visit("http://elsewhere.example")
 
 
 def test_the_library_box_takes_no_path(page, tmp_path):

@@ -33,6 +33,7 @@ def cluster():
         yield running
 
 
+@pytest.mark.slow
 def test_a_sweep_survives_the_death_of_a_worker(cluster):
     with Client(cluster, set_as_default=False) as client:
         victims = list(client.run(os.getpid).values())[:1]
@@ -65,6 +66,7 @@ def test_a_cluster_gives_the_local_numbers(cluster, name):
     pd.testing.assert_frame_equal(remote.table, JOBS[name](rng=1).table, check_exact=True)
 
 
+@pytest.mark.slow
 def test_a_killed_command_resumes_unless_the_study_changed(command):
     arguments = [
         "sweep",

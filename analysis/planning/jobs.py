@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
 from queue import Empty, SimpleQueue
-from typing import Any, Self, TypeAlias, TypedDict
+from typing import Any, Self, TypeAlias
 
 import attrs
 
@@ -28,15 +28,6 @@ MOST_PENDING = 2000  # calls handed out at one time
 QUIET_SECONDS = 1.0  # after this long with no result, look at the workers and report progress
 
 CheckpointFolder: TypeAlias = str | os.PathLike[str] | None
-
-
-class How(TypedDict, total=False):
-    """The keywords of `Job`, as one table."""
-
-    rng: Seed
-    scheduler: Scheduler
-    checkpoint: CheckpointFolder
-    progress: Progress | None
 
 
 class Job:
@@ -66,18 +57,12 @@ class Job:
         name: str,
         study: Study,
         options: object,
-        how: How | None = None,
         *,
         rng: Seed = None,
         scheduler: Scheduler = None,
         checkpoint: CheckpointFolder = None,
         progress: Progress | None = None,
     ) -> None:
-        if how:
-            Job.__init__(self, name, study, options, **how)
-            self.how = how
-            return
-        self.how = How()
         given = study.seed if rng is None else rng
         self.seed = seed_of(given)
         self.scheduler = scheduler

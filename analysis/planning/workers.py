@@ -7,7 +7,7 @@ import time
 import uuid
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from threading import Event
 from typing import TYPE_CHECKING, Any, Protocol, Self, TypeAlias
 
@@ -66,8 +66,12 @@ class DaskWorkers:
     """The workers of a Dask scheduler, given by its address or as a client."""
 
     def __init__(self, scheduler: "str | Client") -> None:
-        self._owns_client = isinstance(scheduler, str)
-        self._client: Any = _connect(scheduler) if isinstance(scheduler, str) else scheduler
+        self._on_closing = ExitStack()
+        self._client: Any = scheduler
+        if isinstance(scheduler, str):
+            self._client = _connect(scheduler)
+            self._on_closing.enter_context(_without_dask_tracebacks())
+            self._on_closing.callback(self._client.close)
         self._job = uuid.uuid4().hex
         self._uncollected: set[Pending] = set()
         self._checked: set[str] = set()
@@ -140,8 +144,22 @@ class DaskWorkers:
             with suppress(Obstacle), self._reporting_loss():
                 self._client.cancel(list(self._uncollected))
                 self._client.run(_cancel, self._job, on_error="ignore")
-        if self._owns_client:
-            self._client.close()
+        self._on_closing.close()
+
+
+@contextmanager
+def _without_dask_tracebacks() -> Iterator[None]:
+    """Dask logs several when it loses its scheduler, which we report in one sentence."""
+
+    def is_plain(record: logging.LogRecord) -> bool:
+        return record.exc_info is None
+
+    with ExitStack() as on_leaving:
+        for name in ("distributed.client", "distributed.batched"):
+            logger = logging.getLogger(name)
+            logger.addFilter(is_plain)
+            on_leaving.callback(logger.removeFilter, is_plain)
+        yield
 
 
 def _is_lost_connection(error: Exception) -> bool:

@@ -98,7 +98,7 @@ class Lab:
         for each in under_each(study, learners).values():
             check_size(each)
         found = compare(study, learners, progress=progress)
-        return View.of(found.plot(), "Theories side by side", *found.summary().elements[2:])
+        return View.of(found.plot(), "Theories side by side", *found.predictions())
 
     def power(self, study: Study, options: Options, progress: Progress) -> View:
         sizes = [
