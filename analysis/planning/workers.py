@@ -114,10 +114,10 @@ class DaskWorkers:
 
         def version() -> str:  # a nested function travels whole, to a worker with any cuelab
             try:
-                import cuelab
+                from cuelab import __version__ as installed
             except ImportError:
                 return ""
-            return cuelab.__version__
+            return installed
 
         if self._client.status != "running":
             raise _lost()
@@ -183,9 +183,7 @@ def _check_version(theirs: str, ours: str) -> None:
 
 def _do(job: str, version: str, packed: bytes) -> Any:
     """Runs on a worker, which may have joined since the workers were checked."""
-    import cuelab
-
-    _check_version(cuelab.__version__, version)
+    _check_version(__version__, version)
     try:
         work = pickle.loads(packed)
     except ModuleNotFoundError as error:
