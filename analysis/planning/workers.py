@@ -163,7 +163,7 @@ def _without_dask_tracebacks() -> Iterator[None]:
 
 
 def _is_lost_connection(error: Exception) -> bool:
-    from distributed.comm import CommClosedError
+    from distributed.comm.core import CommClosedError
 
     return isinstance(error, CommClosedError | CancelledError)
 

@@ -29,8 +29,8 @@ def serve(port: int, *, browser: bool) -> None:
             f"cannot use port {port}: {error.strerror}. Choose another with --port."
         ) from None
     print(f"cuelab is at http://{HOST}:{port}. Press Ctrl+C to stop.", flush=True)
-    run_app(
-        Guard(App(page.page(), _server)),  # type: ignore[arg-type]
+    run_app(  # type: ignore[misc]
+        Guard(App(page.page(), _server)),
         host=HOST,
         port=port,
         launch_browser=browser,
