@@ -16,20 +16,24 @@ def _lacking(letters: frozenset[str], font_file: str) -> frozenset[str]:
     return frozenset(letter for letter in letters if ord(letter) not in known)
 
 
+def _preference(font: font_manager.FontEntry) -> tuple[bool, bool, str]:
+    """Upright fonts of regular weight come first."""
+    return font.style != "normal", font.weight not in (400, "normal"), font.name
+
+
 @lru_cache(maxsize=32)
 def _families_with(letters: frozenset[str]) -> tuple[list[str], frozenset[str]]:
     """Installed font families that have `letters` between them, and the letters that none has."""
     families = []
-    for family in sorted(font_manager.get_font_names()):
+    for font in sorted(font_manager.fontManager.ttflist, key=_preference):
         if not letters:
             break
-        if family.replace(" ", "").lstrip(".").startswith("LastResort"):  # it draws only boxes
+        if font.name.replace(" ", "").lstrip(".").startswith("LastResort"):  # it draws only boxes
             continue
-        with suppress(OSError, RuntimeError, ValueError):  # a font that cannot be loaded
-            wanted = font_manager.FontProperties(family=[family])
-            still_lacking = _lacking(letters, font_manager.findfont(wanted))
+        with suppress(OSError, RuntimeError):  # a font that cannot be loaded
+            still_lacking = _lacking(letters, font.fname)
             if still_lacking != letters:
-                families.append(family)
+                families.append(font.name)
                 letters = still_lacking
     return families, letters
 
