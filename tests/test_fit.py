@@ -190,9 +190,14 @@ def test_fits_for_each_subject_and_of_the_spread():
         rng=2,
     )
     start = attrs.evolve(result.study, spread={})
-    each = fit(
-        start, result.responses.query("subject <= 6"), ["learner.alpha"], per_subject=True
-    ).table
+    alone = fit(start, result.responses.query("subject <= 6"), ["learner.alpha"], per_subject=True)
+    each = alone.table
+    alphas = each.query("parameter == 'learner.alpha'")["estimate"].to_numpy(float)
+    mean, sd = alphas.mean(), alphas.std(ddof=1)
+    assert alone.study.learner.alpha == pytest.approx(mean)
+    assert alone.study.spread["learner.alpha"].sd == pytest.approx(sd)
+    assert f"learner.alpha {mean:.3f} {sd:.3f}" in " ".join(str(alone).split())
+    assert alone.scores["parameters"].item() == len(each)
     np.testing.assert_allclose(
         each.query("parameter == 'learner.alpha'")["estimate"],
         result.subjects["learner.alpha"][:6],

@@ -196,6 +196,18 @@ def test_the_pools_error_is_the_scatter_between_pools():
     assert claimed == pytest.approx(scatter, rel=3.5 / np.sqrt(2 * 80))
 
 
+@pytest.mark.parametrize(
+    ("text", "expected"), [("A - B", 62.5 * 2**0.5), ("A by group", 25 / 2**0.5)]
+)
+def test_an_effects_size_is_the_noncentrality_for_one_subject_a_group(text, expected):
+    study = in_groups(1, 2)
+    contrast = Contrast.parse(text, study)
+    pools = [Pool.empty(study, contrast, group) for group in study.groups]
+    pools = [pool.with_members([pool.learn(1, range(2))]) for pool in pools]
+    effect = effect_in(pools, 1, 10, between=contrast.between, sd=10)
+    assert effect.size == pytest.approx(expected / 10)
+
+
 def test_the_pools_error_widens_the_interval():
     assert power_interval(8, 50, 0) == pytest.approx((0.0833742, 0.2851422))  # R: prop.test
     assert power_interval(10**8, 2 * 10**8, 0.5) == pytest.approx(stats.norm.cdf([-0.98, 0.98]))
@@ -235,13 +247,15 @@ def test_a_sweep_checks_both_ends_of_its_grid():
     assert remark.startswith("With learner.particles=2: ")
 
 
-def test_a_designs_scores_are_their_closed_forms():
+def test_a_designs_scores_are_their_closed_forms(monkeypatch):
+    monkeypatch.setattr("cuelab.analysis.planning.design.FRESH_RUNS", 50)
     study = attrs.evolve(in_groups(1, noise_sd=50), subjects=10)
     found = cuelab.design(study, {"phase 1": [1, 2]}, budget=2, contrast="A - B", rng=1)
     best, given = found.judged.itertuples()
     assert (best.trials, given.trials) == (2, 1)
     assert (best.score, given.score) == pytest.approx((1.5 * 0.5**0.5, 0.5**0.5), abs=0.04)
-    assert 0.3 < given.se / (1.25 / 2000 / 8) ** 0.5 < 2  # d_z has a variance of (1 + d²/2) / n
+    # d_z has a variance of (1 + d²/2) / n.
+    assert given.se == pytest.approx((1.25 / 2000 / 50) ** 0.5, rel=0.45)
     assert_rate(given.power, 0.514351, 1000)  # R
     rivals = ["rescorla-wagner", "null"]
     gaps = cuelab.design(in_groups(2), {"phase 1": [2]}, separate=rivals, rng=1)

@@ -47,6 +47,7 @@ LARGE_POOL = 4000
 POOL_WORK = 2e9  # nanoseconds that are worth spending on a narrower interval
 MEMBERS_A_PARTICIPANT = 10  # the pool may always grow to this many times the largest size
 STEADY = 0.05  # a standard error of the noncentrality that moves power by at most 0.02
+SURE = 4  # a noncentrality past which power is too near 1 for that error to matter
 ANSWERS = 50_000  # in each group, behind the assumed effect
 CLEAR = 3.29  # standard errors from 0, which chance passes one time in a thousand
 
@@ -178,9 +179,13 @@ def _large_enough_pools(
     while True:
         pools = [_grown(pool, size, job) for pool in pools]
         effect = effect_in(pools, job.seed, ANSWERS, between=contrast.between, sd=experiment.sd)
-        excess = effect.pool_error * math.sqrt(largest) / STEADY
-        # To say that there is no effect takes precision, whatever it costs.
-        most = pool_size(study, POOL_WORK, LARGE_POOL) if _is_clear(effect) else LARGE_POOL
+        if _is_clear(effect):
+            noncentrality_error = effect.pool_error * min(math.sqrt(largest), SURE / effect.size)
+            most = pool_size(study, POOL_WORK, LARGE_POOL)
+        else:  # to say that there is no effect takes precision, whatever it costs
+            noncentrality_error = effect.pool_error * math.sqrt(largest)
+            most = LARGE_POOL
+        excess = noncentrality_error / STEADY
         most = max(most, MEMBERS_A_PARTICIPANT * largest)
         if excess <= 1 or size >= most:
             return pools, effect
