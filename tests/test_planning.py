@@ -112,6 +112,10 @@ def test_a_unanimous_cohort_is_a_hit(chances):
     assert found.recommended <= 4
 
 
+def test_ratings_at_the_ends_of_the_scale_are_hits():
+    assert cuelab.power(apart(1.4, -0.4, bias_sd=0.2), rng=1).recommended <= 3
+
+
 def test_poisson_presses_are_noise():
     study = apart(0.6, 0.4, kind="suppression", baseline=30)
     before, during = (
