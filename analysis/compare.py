@@ -14,9 +14,9 @@ from cuelab.analysis.result import Result, prepare, simulate
 from cuelab.environments.cohort import Progress
 from cuelab.environments.files import Source, load
 from cuelab.environments.study import Study
-from cuelab.learners.bayesian import PARAMETER_SETS
-from cuelab.learners.belief import Learner
-from cuelab.learners.rules import Rule
+from cuelab.learners.bayesian.learner import PARAMETER_SETS
+from cuelab.learners.learner import Learner
+from cuelab.learners.bayesian.rules import Rule
 from cuelab.learners.streams import Seed
 from cuelab.protocols.errors import InputError, find, place
 

@@ -8,8 +8,8 @@ from typing import Any
 from cuelab.analysis import summary
 from cuelab.analysis.document import Document, Heading
 from cuelab.environments.tasks import Rating, Suppression, Task
-from cuelab.learners.bayesian import Bayesian
-from cuelab.learners.belief import Learner
+from cuelab.learners.bayesian.learner import Bayesian
+from cuelab.learners.learner import Learner
 from cuelab.protocols.errors import listing
 
 STYLE = """

@@ -19,7 +19,7 @@ from cuelab.environments.block import Block, Detail
 from cuelab.environments.cohort import Group, Progress, plan, run_cohort
 from cuelab.environments.files import Source, load
 from cuelab.environments.study import Study
-from cuelab.learners.policies import TIE
+from cuelab.learners.bayesian.policies import TIE
 from cuelab.learners.streams import Array, Seed, seed_of
 from cuelab.learners.subject import Subject
 from cuelab.protocols.design import Trial

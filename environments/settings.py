@@ -11,8 +11,8 @@ from cuelab.environments.species import SPECIES, as_table
 from cuelab.environments.spread import leaves
 from cuelab.environments.study import SUBJECTS, Study
 from cuelab.environments.tasks import Task
-from cuelab.learners.bayesian import PARAMETER_SETS
-from cuelab.learners.belief import Learner
+from cuelab.learners.bayesian.learner import PARAMETER_SETS
+from cuelab.learners.learner import Learner
 from cuelab.protocols.errors import InputError, find, place, table_of, unknown
 
 KEYS = tuple(attrs.fields_dict(Study))

@@ -5,8 +5,8 @@ from typing import Any
 
 from cuelab.environments.tasks import Task
 from cuelab.learners import associative as _  # noqa: F401  (defining the learners names them)
-from cuelab.learners.bayesian import PARAMETER_SETS, Bayesian, species_set
-from cuelab.learners.belief import Learner
+from cuelab.learners.bayesian.learner import PARAMETER_SETS, Bayesian, species_set
+from cuelab.learners.learner import Learner
 from cuelab.protocols.errors import find, place
 
 SPECIES: dict[str, dict[str, dict[str, Any]]] = {

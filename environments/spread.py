@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 from cuelab.environments.tasks import Task
-from cuelab.learners.belief import Learner
+from cuelab.learners.learner import Learner
 from cuelab.learners.parts import Limits, Number, for_cue, number, option
 from cuelab.learners.streams import Array
 from cuelab.protocols.errors import InputError, find, place

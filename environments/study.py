@@ -11,8 +11,8 @@ from cuelab.environments.groups import read_groups
 from cuelab.environments.species import SPECIES, learner_for, task_for
 from cuelab.environments.spread import Parameter, Spread, read_spreads, with_values
 from cuelab.environments.tasks import Task
-from cuelab.learners.bayesian import Bayesian
-from cuelab.learners.belief import Learner
+from cuelab.learners.bayesian.learner import Bayesian
+from cuelab.learners.learner import Learner
 from cuelab.learners.streams import Array, Stream, seed_of
 from cuelab.learners.trials import OUTCOME
 from cuelab.protocols.design import Protocol, known_order

@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 from cuelab.learners.parts import Part, number, option
-from cuelab.learners.policies import Evidence
+from cuelab.learners.bayesian.policies import Evidence
 from cuelab.learners.streams import Array, Stream
 from cuelab.learners.trials import Layout, Trace, Trials
 from cuelab.protocols.errors import InputError

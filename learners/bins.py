@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import attrs
 import numpy as np
 
-from cuelab.learners.model import UNBOUNDED, Model
-from cuelab.learners.rules import LOGIC, MAX, SUM, CompiledRule, NoisyMax, Rule
+from cuelab.learners.bayesian.model import UNBOUNDED, Model
+from cuelab.learners.bayesian.rules import LOGIC, MAX, SUM, CompiledRule, NoisyMax, Rule
 from cuelab.learners.streams import Array
 from cuelab.learners.trials import Layout
 from cuelab.protocols.errors import InputError, listing

@@ -6,11 +6,11 @@ from typing import ClassVar
 import numpy as np
 
 from cuelab.learners.belief import Belief
-from cuelab.learners.kernels import kalman, particles
-from cuelab.learners.kernels.cloud import Clouds
-from cuelab.learners.kernels.scratch import Scratch, aligned
-from cuelab.learners.model import Model
-from cuelab.learners.rules import Rule
+from cuelab.learners.bayesian.kernels import kalman, particles
+from cuelab.learners.bayesian.kernels.cloud import Clouds
+from cuelab.learners.bayesian.kernels.scratch import Scratch, aligned
+from cuelab.learners.bayesian.model import Model
+from cuelab.learners.bayesian.rules import Rule
 from cuelab.learners.streams import GOLDEN, Array, Stream, keys_of
 from cuelab.learners.trials import Layout, Trace, Trials
 from cuelab.protocols.errors import InputError

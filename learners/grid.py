@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from cuelab.learners.belief import Belief
-from cuelab.learners.bins import Bins, Weight
-from cuelab.learners.model import Model
-from cuelab.learners.rules import Rule
+from cuelab.learners.bayesian.bins import Bins, Weight
+from cuelab.learners.bayesian.model import Model
+from cuelab.learners.bayesian.rules import Rule
 from cuelab.learners.streams import Array
 from cuelab.learners.trials import Layout
 

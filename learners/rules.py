@@ -65,14 +65,14 @@ class CompiledRule(Rule):
         """The kernels' code for this rule, and its temperature."""
 
     def predict(self, weights: Array) -> Array:
-        from cuelab.learners.kernels import rules
+        from cuelab.learners.bayesian.kernels import rules
 
         return rules.predict(*self.form, np.asarray(weights))
 
     def log_likelihood(
         self, weights: Array, outcome: Number, hidden_sd: Number, outcome_sd: Number
     ) -> Array:
-        from cuelab.learners.kernels import rules
+        from cuelab.learners.bayesian.kernels import rules
 
         noise = (hidden_sd, outcome_sd)
         return rules.log_likelihood(*self.form, np.asarray(weights), outcome, *noise)

@@ -7,8 +7,8 @@ from numba import njit
 from scipy import integrate, special, stats
 
 import cuelab
-from cuelab.learners.kernels import maths, resampling
-from cuelab.learners.model import RESAMPLING
+from cuelab.learners.bayesian.kernels import maths, resampling
+from cuelab.learners.bayesian.model import RESAMPLING
 from cuelab.learners.streams import Stream
 
 add_noise, exp, log, largest = maths.add_noise, maths.exp, maths.log, maths.largest

@@ -159,7 +159,7 @@ def test_a_killed_run_leaves_nothing_for_long(command, name):
 
 
 CACHED = """
-from cuelab.learners.kernels.jit import kernel
+from cuelab.learners.bayesian.kernels.jit import kernel
 
 @kernel
 def double(x):

@@ -19,9 +19,9 @@ from cuelab.environments.study import Study
 from cuelab.environments.tasks import Choice
 from cuelab.learners.associative import Runaway
 from cuelab.learners.batch import Batch
-from cuelab.learners.bayesian import Bayesian
-from cuelab.learners.belief import Learner
-from cuelab.learners.policies import Select, Timing
+from cuelab.learners.bayesian.learner import Bayesian
+from cuelab.learners.learner import Learner
+from cuelab.learners.bayesian.policies import Select, Timing
 from cuelab.learners.streams import Array, Stream
 from cuelab.learners.trials import Trials
 

@@ -11,7 +11,7 @@ from cuelab.app.views import TABS
 from cuelab.environments.files import SUFFIXES
 from cuelab.environments.species import SPECIES
 from cuelab.environments.study import Study
-from cuelab.learners.belief import Learner
+from cuelab.learners.learner import Learner
 from cuelab.learners.streams import seed_of
 from cuelab.protocols import library
 from cuelab.protocols.design import ORDERS

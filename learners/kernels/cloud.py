@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import float32 as f32
 
-from cuelab.learners.kernels.jit import inline, stage, template
-from cuelab.learners.kernels.maths import child, copy, exp, fill, largest, log, sound
-from cuelab.learners.kernels.resampling import choose_ancestors, gather, permutation
-from cuelab.learners.kernels.rules import combine
-from cuelab.learners.kernels.scratch import BEST, RESULT, Scratch, padded
-from cuelab.learners.model import Model
+from cuelab.learners.bayesian.kernels.jit import inline, stage, template
+from cuelab.learners.bayesian.kernels.maths import child, copy, exp, fill, largest, log, sound
+from cuelab.learners.bayesian.kernels.resampling import choose_ancestors, gather, permutation
+from cuelab.learners.bayesian.kernels.rules import combine
+from cuelab.learners.bayesian.kernels.scratch import BEST, RESULT, Scratch, padded
+from cuelab.learners.bayesian.model import Model
 from cuelab.learners.streams import Array
 from cuelab.learners.trials import Trace, Trials
 

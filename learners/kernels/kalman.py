@@ -10,7 +10,7 @@ import math
 import numpy as np
 from numpy import float32 as f32
 
-from cuelab.learners.kernels.cloud import (
+from cuelab.learners.bayesian.kernels.cloud import (
     HIDDEN,
     NEXT,
     PROBE,
@@ -24,12 +24,12 @@ from cuelab.learners.kernels.cloud import (
     trial_loop,
     update,
 )
-from cuelab.learners.kernels.jit import inline, int64, kernel, stage
-from cuelab.learners.kernels.maths import add_noise, child, fill
-from cuelab.learners.kernels.rules import combine
-from cuelab.learners.kernels.scratch import RESULT, SPARE, Scratch
-from cuelab.learners.model import Model
-from cuelab.learners.rules import SUM
+from cuelab.learners.bayesian.kernels.jit import inline, int64, kernel, stage
+from cuelab.learners.bayesian.kernels.maths import add_noise, child, fill
+from cuelab.learners.bayesian.kernels.rules import combine
+from cuelab.learners.bayesian.kernels.scratch import RESULT, SPARE, Scratch
+from cuelab.learners.bayesian.model import Model
+from cuelab.learners.bayesian.rules import SUM
 from cuelab.learners.streams import Array
 from cuelab.learners.trials import Trace, Trials
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy import float32 as f32
 
-from cuelab.learners.kernels.cloud import (
+from cuelab.learners.bayesian.kernels.cloud import (
     HIDDEN,
     NEXT,
     Cloud,
@@ -19,12 +19,12 @@ from cuelab.learners.kernels.cloud import (
     trial_loop,
     update,
 )
-from cuelab.learners.kernels.jit import inline, int64, kernel, stage
-from cuelab.learners.kernels.maths import add_noise, child, copy, fill, uniform
-from cuelab.learners.kernels.rules import weigh
-from cuelab.learners.kernels.scratch import BEST, RESULT, Scratch
-from cuelab.learners.model import UNBOUNDED, Model
-from cuelab.learners.rules import MAX, SUM
+from cuelab.learners.bayesian.kernels.jit import inline, int64, kernel, stage
+from cuelab.learners.bayesian.kernels.maths import add_noise, child, copy, fill, uniform
+from cuelab.learners.bayesian.kernels.rules import weigh
+from cuelab.learners.bayesian.kernels.scratch import BEST, RESULT, Scratch
+from cuelab.learners.bayesian.model import UNBOUNDED, Model
+from cuelab.learners.bayesian.rules import MAX, SUM
 from cuelab.learners.streams import Array
 from cuelab.learners.trials import Trace, Trials
 

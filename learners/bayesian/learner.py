@@ -7,9 +7,9 @@ import attrs
 import numpy as np
 
 from cuelab.learners.belief import Belief, Cost, Learner
-from cuelab.learners.bins import grid_cells
-from cuelab.learners.grid import GridBelief
-from cuelab.learners.model import RESAMPLING, UNBOUNDED, Model
+from cuelab.learners.bayesian.bins import grid_cells
+from cuelab.learners.bayesian.grid import GridBelief
+from cuelab.learners.bayesian.model import RESAMPLING, UNBOUNDED, Model
 from cuelab.learners.parts import (
     ByCue,
     Interval,
@@ -22,8 +22,8 @@ from cuelab.learners.parts import (
     number,
     option,
 )
-from cuelab.learners.policies import Evidence, Policy, Timing
-from cuelab.learners.rules import CompiledRule, LinearSum, NoisyMax, Rule
+from cuelab.learners.bayesian.policies import Evidence, Policy, Timing
+from cuelab.learners.bayesian.rules import CompiledRule, LinearSum, NoisyMax, Rule
 from cuelab.learners.streams import Array, Stream
 from cuelab.learners.trials import Layout
 from cuelab.protocols.errors import InputError, clean_name, find, place

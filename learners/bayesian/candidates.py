@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Sequence
 import attrs
 import numpy as np
 
-from cuelab.learners.belief import Learner
-from cuelab.learners.policies import Evidence
+from cuelab.learners.learner import Learner
+from cuelab.learners.bayesian.policies import Evidence
 from cuelab.learners.streams import Array, Stream
 from cuelab.learners.trials import Layout, Trace, Trials
 

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from cuelab.learners.batch import Batch, Record
-from cuelab.learners.bayesian import Bayesian
+from cuelab.learners.bayesian.learner import Bayesian
 from cuelab.learners.belief import Belief, Learner
 from cuelab.learners.streams import Array, Seed, Stream, seed_of
 from cuelab.learners.trials import OUTCOME, Layout, Trials
