@@ -3,125 +3,26 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from decimal import Decimal
+from collections.abc import Callable, Iterable, Mapping
 from numbers import Real
-from typing import Self
+from typing import TypeAlias
 
 import attrs
 
-from cuelab.protocols.errors import InputError, clean_name, find, whole_number
+from cuelab.protocols.errors import InputError, clean_name, find, leaves, whole_number
 from cuelab.protocols.markup import html_table
+from cuelab.protocols.timing import UNTIMED, Display, Timing
+from cuelab.protocols.trial import MAX_TRIALS, Stimulus, Trial, cue_name, digits, label, pattern
 
 GROUP = "main"  # the name of the group in a design that has only one
 ORDERS = ("shuffled", "blocks", "alternating", "listed")
 ROLES = ("pretraining", "posttraining", "training")
-MAX_TRIALS = 100_000
 MAX_CUES = 5_000
-MAX_COMPOUND = 64
+MAX_DAYS = 10_000
+USUAL_MOST = 50  # blocks of training to a criterion
 
-LETTER = re.compile(r"[A-Z][0-9]*'*")
-# Runs of capitals that a reader would take for a name and not for a compound.
-WORDS = re.compile(r"(CS|US|UCS|CTX|TONE|LIGHT|NOISE|SHOCK|CUE|STIM)[0-9]*|CS[A-Z]")
-
-
-def label(cues: Sequence[str]) -> str:
-    """Cues as they are typed: `AX`, or `(tone)(light)`."""
-    text = "".join(cue if LETTER.fullmatch(cue) else f"({cue})" for cue in cues)
-    wordy = any(map(WORDS.fullmatch, re.split(r"\([^()]*\)", text)))
-    return "".join(f"({cue})" for cue in cues) if wordy else text
-
-
-def _digits(number: float, shift: int = 0) -> str:
-    return format(Decimal(repr(number)).scaleb(shift).normalize(), "f")
-
-
-def _cue_name(name: object) -> str:
-    text = clean_name(name)
-    if set(text) & set("()|"):
-        raise InputError(f"the name '{text}' cannot hold a bracket or a bar. Remove it.")
-    return text
-
-
-def _cues(cues: Iterable[str]) -> tuple[str, ...]:
-    if isinstance(cues, str) and len(cues) > 1 and not LETTER.fullmatch(cues):
-        raise InputError(f"give cues as a list: [{cues!r}] is one cue, {list(cues)} a compound.")
-    names = tuple(map(_cue_name, [cues] if cues and isinstance(cues, str) else cues))
-    if len(names) > MAX_COMPOUND:
-        raise InputError(f"a trial has {len(names)} cues, and the limit is {MAX_COMPOUND}.")
-    if len(set(names)) < len(names):
-        twice = Counter(names).most_common(1)[0][0]
-        raise InputError(
-            f"the cue {twice} appears twice in one trial. "
-            "Remove one, or put a longer name in brackets, as in (FOOD)+."
-        )
-    return names
-
-
-def _magnitude(value: float | None) -> float | None:
-    if value is not None and not (isinstance(value, Real) and math.isfinite(value)):
-        raise InputError(f"an outcome must be a finite number, not {value!r}.")
-    return None if value is None else float(value)
-
-
-def _probability(value: float) -> float:
-    if not (isinstance(value, Real) and 0 <= value <= 1):
-        raise InputError(f"a probability must lie between 0% and 100% (0 and 1), not {value!r}.")
-    return float(value)
-
-
-def _count(value: int) -> int:
-    return whole_number("the number of trials", value, 1, MAX_TRIALS)
-
-
-@attrs.frozen
-class Trial:
-    """`count` trials on which `cues` are followed by an outcome of size `value`.
-
-    The outcome comes with `probability`, and is 0 otherwise. `outcome` names it where a design
-    has several. A trial with no value is a probe: it is measured and teaches nothing.
-
-    >>> print(Trial(["A", "X"], 1, count=8), Trial.probe(["tone"]))
-    8AX+ (tone)?
-    """
-
-    cues: tuple[str, ...] = attrs.field(converter=_cues)
-    value: float | None = attrs.field(default=1.0, converter=_magnitude)
-    count: int = attrs.field(default=1, converter=_count, kw_only=True)
-    probability: float = attrs.field(default=1.0, converter=_probability, kw_only=True)
-    outcome: str | None = attrs.field(
-        default=None, converter=attrs.converters.optional(_cue_name), kw_only=True
-    )
-
-    def __attrs_post_init__(self) -> None:
-        if self.outcome is not None and self.value != 1:
-            raise InputError(f"the named outcome {self.outcome} has size 1. Leave out the value.")
-        if self.probability < 1 and not self.value:
-            raise InputError("only an outcome that occurs can have a probability, as in A+@25%.")
-
-    @classmethod
-    def probe(cls, cues: Iterable[str], count: int = 1) -> Self:
-        """A test of `cues`, with no feedback."""
-        return cls(cues, None, count=count)
-
-    @property
-    def is_probe(self) -> bool:
-        return self.value is None
-
-    @property
-    def sign(self) -> str:
-        """What follows the cues in the notation: `+`, `?`, `=0.5`, `>E1` or `+@75%`."""
-        if self.value is None:
-            return "?"
-        if self.outcome is not None:
-            text = f">{self.outcome if LETTER.fullmatch(self.outcome) else f'({self.outcome})'}"
-        else:
-            text = {0.0: "-", 1.0: "+", 2.0: "++"}.get(self.value) or f"={_digits(self.value)}"
-        return text if self.probability == 1 else f"{text}@{_digits(self.probability, 2)}%"
-
-    def __str__(self) -> str:
-        count = self.count if self.count > 1 or not self.cues else ""
-        return f"{count}{label(self.cues)}{self.sign}"
+# Parameters that differ for a while, each by its path: (("learner.beta", 0.1),).
+Treatment: TypeAlias = tuple[tuple[str, float], ...]
 
 
 def known_order(order: str) -> str:
@@ -135,11 +36,48 @@ def _role(role: str) -> str:
 def _outcomes(names: Iterable[str]) -> tuple[str, ...]:
     if not isinstance(names, list | tuple):
         raise InputError(f'outcomes must be a list of names, such as ["O3", "O4"], not {names!r}.')
-    return tuple(dict.fromkeys(map(_cue_name, names)))
+    return tuple(dict.fromkeys(map(cue_name, names)))
 
 
-def _repeat(value: int) -> int:
-    return whole_number("repeat", value, 1, MAX_TRIALS)
+def _times(value: int, field: "attrs.Attribute[int]") -> int:
+    return whole_number(field.name, value, 1, MAX_TRIALS)
+
+
+def _most(value: int) -> int:
+    return whole_number("most", value, 1, MAX_TRIALS)
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+
+
+def _until(share: float) -> float:
+    if not (_is_number(share) and 0 < share <= 1):
+        raise InputError(
+            f"until is the share of a block to get right, such as 0.9 for 90%, not {share!r}."
+        )
+    return float(share)
+
+
+def _delay(days: float) -> float:
+    if not (_is_number(days) and 0 <= days <= MAX_DAYS):
+        raise InputError(f"delay must be from 0 to {MAX_DAYS:,} days, such as 14, not {days!r}.")
+    return float(days)
+
+
+def _treatment(values: Mapping[str, object] | Treatment) -> Treatment:
+    if not isinstance(values, Mapping | tuple):
+        raise InputError(f"a treatment is a table such as {{ learner.beta = 0.1 }}, not {values!r}.")
+    changes = []
+    for path, value in leaves(dict(values)):
+        if not _is_number(value):
+            raise InputError(f"the treatment of {path} must be a number, not {value!r}.")
+        changes.append((path, float(value)))
+    return tuple(sorted(changes))
+
+
+def _timing(timing: Timing | Mapping[str, object]) -> Timing:
+    return timing if isinstance(timing, Timing) else Timing(**timing)  # type: ignore[arg-type]
 
 
 def _trials(trials: Iterable[Trial]) -> tuple[Trial, ...]:
@@ -149,71 +87,171 @@ def _trials(trials: Iterable[Trial]) -> tuple[Trial, ...]:
     return listed
 
 
-@attrs.frozen
-class Phase:
-    """Trial types, run `repeat` times over. A `context` is one more cue, present on all of them.
+_TIMES = attrs.Converter(_times, takes_field=True)
+_optional = attrs.converters.optional
 
-    A phase with no `order` takes its study's. Its `role`, and the `outcomes` on offer as answers,
-    are read from the design unless they are given.
+
+@attrs.frozen(kw_only=True)
+class Phase:
+    """Types of trial that are mixed together.
+
+    Parameters
+    ----------
+    name : str
+        What tables and contrasts call the phase.
+    trials : list of Trial
+        The types of trial, each with its count.
+    order : {"shuffled", "blocks", "alternating", "listed"}, optional
+        By default, the study's.
+    repeat : int
+        How many times over the trials are run.
+    sessions : int
+        How many times all of that is run. No trial is shuffled out of its session.
+    context : str, optional
+        One more cue, present all the time.
+    role : {"pretraining", "posttraining", "training"}, optional
+        By default it is read from the name and the trials.
+    outcomes : list of str, optional
+        The outcomes on offer as answers. By default they are read from the trials.
+    timing : Timing
+        Whatever differs from the study's timing.
+    delay : float
+        Days since the phase before.
+    until : float, optional
+        Blocks of the trials go on until this share of one is answered correctly.
+    most : int, optional
+        The most blocks that a subject gets on the way to `until`: 50 by default.
+    treatment : dict, optional
+        Parameters that differ during this phase, such as ``{"learner.beta": 0.1}``.
+
+    Examples
+    --------
+    >>> print(Phase("acquisition", [Trial(["A"], count=4)], sessions=6, context="K"))
+    4A+ [6 sessions, in context K]
     """
 
-    name: str = attrs.field(converter=clean_name)
-    trials: tuple[Trial, ...] = attrs.field(converter=_trials)
-    order: str | None = attrs.field(
-        default=None, converter=attrs.converters.optional(known_order), kw_only=True
-    )
-    repeat: int = attrs.field(default=1, converter=_repeat, kw_only=True)
-    context: str | None = attrs.field(
-        default=None, converter=attrs.converters.optional(_cue_name), kw_only=True
-    )
-    role: str | None = attrs.field(
-        default=None, converter=attrs.converters.optional(_role), kw_only=True
-    )
-    outcomes: tuple[str, ...] = attrs.field(default=(), converter=_outcomes, kw_only=True)
+    name: str = attrs.field(converter=clean_name, kw_only=False)
+    trials: tuple[Trial, ...] = attrs.field(converter=_trials, kw_only=False)
+    order: str | None = attrs.field(default=None, converter=_optional(known_order))
+    repeat: int = attrs.field(default=1, converter=_TIMES)  # type: ignore[misc]
+    sessions: int = attrs.field(default=1, converter=_TIMES)  # type: ignore[misc]
+    context: str | None = attrs.field(default=None, converter=_optional(cue_name))
+    role: str | None = attrs.field(default=None, converter=_optional(_role))
+    outcomes: tuple[str, ...] = attrs.field(default=(), converter=_outcomes)
+    timing: Timing = attrs.field(default=UNTIMED, converter=_timing)
+    delay: float = attrs.field(default=0.0, converter=_delay)
+    until: float | None = attrs.field(default=None, converter=_optional(_until))
+    most: int | None = attrs.field(default=None, converter=_optional(_most))
+    treatment: Treatment = attrs.field(default=(), converter=_treatment)
 
     def __attrs_post_init__(self) -> None:
         for trial in self.trials:
-            if self.outcomes and trial.outcome not in (None, *self.outcomes):
-                raise InputError(f"the outcome of '{trial}' is not on offer. Add it to outcomes.")
-            if not trial.cues and self.context is None:
-                raise InputError(
-                    f"'{trial}' has no cue, and its phase has no context. Name a cue, or give "
-                    f'the phase one: {{ trials = "{trial}", context = "K" }}.'
-                )
-            if self.context in trial.cues:
-                raise InputError(
-                    f"{self.context} is the context, so it is on every trial already. "
-                    f"Remove it from '{trial}', or give the context another name."
-                )
+            self._check(trial)
+        if self.until is None:
+            if self.most is not None:
+                raise InputError("most limits training to a criterion. Add one: until = 0.9.")
+        elif self.sessions > 1:
+            raise InputError(
+                "until decides how many sessions a subject gets. Write most in place of sessions."
+            )
+        elif not any(trial.kind == "feedback" for trial in self.trials):
+            raise InputError(
+                "the criterion cannot be judged, because no trial here has a right answer. Add "
+                "trials with feedback, such as A+ / B-, or remove until."
+            )
+
+    def _check(self, trial: Trial) -> None:
+        if self.outcomes and not set(trial.named_outcomes) <= set(self.outcomes):
+            raise InputError(f"the outcome of '{trial}' is not on offer. Add it to outcomes.")
+        if not trial.stimuli and self.context is None:
+            raise InputError(
+                f"'{trial}' has no cue, and its phase has no context. Name a cue, or give "
+                f'the phase one: {{ trials = "{trial}", context = "K" }}.'
+            )
+        if self.context in trial.cues:
+            raise InputError(
+                f"{self.context} is the context, so it is on every trial already. "
+                f"Remove it from '{trial}', or give the context another name."
+            )
 
     def present(self, trial: Trial) -> tuple[str, ...]:
-        """Everything that the subject sees on `trial`, the context included."""
+        """The names of all that the subject sees on `trial`, the context included."""
         return trial.cues if self.context is None else (*trial.cues, self.context)
+
+    def display(self, trial: Trial, usual: Timing = UNTIMED) -> Display:
+        """`trial` as a subject meets it, in a study whose timing is `usual`."""
+        return Display(trial, self.context, self.timing.over(usual))
+
+    def _shown(self, trial: Trial) -> tuple[Stimulus, ...]:
+        return trial.stimuli or (Stimulus(self.context),)
 
     def label(self, trial: Trial) -> str:
         """What the tables call `trial`: its cues, or the context if that is all there is."""
-        return label(trial.cues or self.present(trial))
+        return label(self._shown(trial))
+
+    def pattern(self, trial: Trial) -> frozenset[str]:
+        """What `label` says, in a form that does not depend on the order of typing."""
+        return pattern(self._shown(trial))
+
+    @property
+    def rounds(self) -> int:
+        """How many sessions it has or, with a criterion, how many blocks it can have."""
+        return self.sessions if self.until is None else self.most or USUAL_MOST
 
     @property
     def notation(self) -> str:
+        """Its trials as they are typed."""
         return " / ".join(map(str, self.trials))
 
     @property
     def training_trials(self) -> int:
-        return self.repeat * sum(trial.count for trial in self.trials if not trial.is_probe)
+        """How many of its trials are not probes, at most."""
+        listed = sum(trial.count for trial in self.trials if not trial.is_probe)
+        return self.rounds * self.repeat * listed
 
     def __len__(self) -> int:
-        return self.repeat * sum(trial.count for trial in self.trials)
+        return self.rounds * self.repeat * sum(trial.count for trial in self.trials)
+
+    @property
+    def notes(self) -> list[str]:
+        """Its settings, as they are typed in square brackets after its trials."""
+        notes = []
+        if self.repeat > 1:
+            notes.append(f"{self.repeat} times")
+        if self.sessions > 1:
+            notes.append(f"{self.sessions} sessions")
+        if self.until is not None:
+            notes.append(f"until {digits(self.until, 2)}%")
+        if self.most is not None:
+            notes.append(f"at most {self.most} blocks")
+        if self.order:
+            notes.append(self.order)
+        if self.context:
+            notes.append(f"in context {self.context}")
+        if self.role:
+            notes.append(self.role)
+        if self.outcomes:
+            notes.append(f"outcomes {' / '.join(self.outcomes)}")
+        if self.delay:
+            notes.append(f"after {digits(self.delay)} day{'' if self.delay == 1 else 's'}")
+        notes += timing_notes(self.timing)
+        return notes + [f"{path}={digits(value)}" for path, value in self.treatment]
 
     def __str__(self) -> str:
-        notes = [
-            f"{self.repeat} times" if self.repeat > 1 else "",
-            self.order or "",
-            f"in context {self.context}" if self.context else "",
-            self.role or "",
-            f"outcomes {' / '.join(self.outcomes)}" if self.outcomes else "",
-        ]
-        return self.notation + (f" [{', '.join(filter(None, notes))}]" if any(notes) else "")
+        notes = self.notes
+        return f"{self.notation} [{', '.join(notes)}]" if notes else self.notation
+
+
+def timing_notes(timing: Timing) -> list[str]:
+    """What a timing states, as it is typed among a phase's notes."""
+    notes = []
+    for cue, length in timing.cue:
+        which = "cue" if cue == "default" else f"cue {cue}"
+        notes.append(f"{which} {digits(length)} s")
+    for name, length in (("gap", timing.gap), ("trace", timing.trace), ("iti", timing.iti)):
+        if length is not None:
+            notes.append(f"{name} {digits(length)} s")
+    return notes
 
 
 def _phases(phases: Iterable[Phase]) -> tuple[Phase, ...]:
@@ -225,7 +263,18 @@ def _phases(phases: Iterable[Phase]) -> tuple[Phase, ...]:
 
 @attrs.frozen
 class Protocol:
-    """The phases that one group goes through, in order."""
+    """The phases that one group goes through.
+
+    Parameters
+    ----------
+    phases : list of Phase
+        In the order in which they are run. Each needs a name of its own.
+
+    Examples
+    --------
+    >>> print(Protocol([Phase("training", [Trial(["A"], count=8)])]))
+    training: 8A+
+    """
 
     phases: tuple[Phase, ...] = attrs.field(converter=_phases)
 
@@ -244,15 +293,10 @@ class Protocol:
     @property
     def cues(self) -> tuple[str, ...]:
         """Cues and contexts, in the order of their first mention."""
-        return tuple(dict.fromkeys(c for phase, t in self.trials for c in phase.present(t)))
-
-    def map_trials(self, change: Callable[[Phase, Trial], Trial | None]) -> "Protocol":
-        """This protocol with each trial type changed, or left out where `change` gives None."""
-        phases = []
-        for phase in self.phases:
-            if trials := [new for old in phase.trials if (new := change(phase, old))]:
-                phases.append(attrs.evolve(phase, trials=trials))
-        return Protocol(phases)
+        names: list[str] = []
+        for phase, trial in self.trials:
+            names += phase.present(trial)
+        return tuple(dict.fromkeys(names))
 
     @property
     def measure(self) -> Phase | None:
@@ -261,6 +305,16 @@ class Protocol:
         is_test = re.search(r"(?<![a-z])test(s|ing)?(?![a-z])", last.name.casefold())
         return last if is_test and last.training_trials == len(last) else None
 
+    def map_trials(self, change: Callable[[Phase, Trial], Trial | None]) -> "Protocol":
+        """This protocol with each trial type changed, or left out where `change` gives None."""
+        phases = []
+        for phase in self.phases:
+            changed = [change(phase, trial) for trial in phase.trials]
+            kept = [trial for trial in changed if trial is not None]
+            if kept:
+                phases.append(attrs.evolve(phase, trials=kept))
+        return Protocol(phases)
+
     def tested(self, taken: Iterable[str] = ()) -> "Protocol":
         """This protocol, ending in a probe of each cue if it measures nothing of its own.
 
@@ -268,14 +322,15 @@ class Protocol:
         """
         if self.measure or any(trial.is_probe for _, trial in self.trials):
             return self
-        context = self.phases[-1].context
-        cues = dict.fromkeys(c for _, trial in self.trials for c in trial.cues if c != context)
-        probes = [Trial.probe([cue]) for cue in cues] or [Trial.probe([])]
+        last = self.phases[-1]
+        cues = dict.fromkeys(cue for _, trial in self.trials for cue in trial.cues)
+        probes = [Trial.probe([cue]) for cue in cues if cue != last.context]
+        names = {name.casefold() for name in (*taken, *(phase.name for phase in self.phases))}
         name = "test"
-        names = {other.casefold() for other in (*taken, *(p.name for p in self.phases))}
         while name in names:
             name = f"final {name}"
-        return Protocol([*self.phases, Phase(name, probes, context=context)])
+        test = Phase(name, probes or [Trial.probe([])], context=last.context, timing=last.timing)
+        return Protocol([*self.phases, test])
 
     def __len__(self) -> int:
         return sum(map(len, self.phases))

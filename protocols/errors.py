@@ -69,6 +69,15 @@ def table_of(data: object, keys: Iterable[str]) -> dict[str, Any]:
     return table
 
 
+def leaves(table: Mapping[str, Any], above: str = "") -> Iterator[tuple[str, Any]]:
+    """A nested table as dotted paths and their values."""
+    for key, value in table.items():
+        if isinstance(value, Mapping):
+            yield from leaves(value, f"{above}{key}.")
+        else:
+            yield f"{above}{key}", value
+
+
 def clean_name(name: object) -> str:
     """A name for a group, phase, cue or outcome: one line of printable text."""
     if not isinstance(name, str) or not name.strip():

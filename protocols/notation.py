@@ -5,8 +5,10 @@ from collections.abc import Iterable
 from decimal import Decimal
 from typing import NoReturn
 
-from cuelab.protocols.design import MAX_TRIALS, WORDS, Phase, Protocol, Trial
+from cuelab.protocols.design import Phase, Protocol
 from cuelab.protocols.errors import InputError, place
+from cuelab.protocols.notes import read_notes, split_notes
+from cuelab.protocols.trial import MAX_TRIALS, OUTCOME, WORDS, Kind, Stimulus, Trial
 
 # What word processors put in place of plain characters. One for one, so that places stay put.
 TYPOGRAPHY = str.maketrans(
@@ -20,9 +22,20 @@ _BRACKETED = r"\([^()|]*\)"
 _SEPARATOR = re.compile(r"[\s/,;]*")
 _COUNT = re.compile(r"([0-9]+)(?:\s*[×*]\s*|\s*x\s+(?=[A-Za-z(])|\s*)")
 _CUE = re.compile(rf"{_BRACKETED}|[A-Za-z][0-9]*['″]*")
-_NAMED = re.compile(rf"\s*-?>\s*({_BRACKETED}|[A-Za-z][A-Za-z0-9]*'*)")
+_DECIMAL = r"(?:[0-9]+(?:\.[0-9]+)?|\.[0-9]+)"
+_SIZE = re.compile(rf"\*(-?{_DECIMAL})")
+_TIMES = re.compile(rf"\{{ ?(-?{_DECIMAL})(?: ?- ?(-?{_DECIMAL}))? ?s? ?\}}")
+_MARKS = r"(?:\*-?[0-9.]+)?(?:\{[^{}]*\})?"
+_NAME = rf"({_BRACKETED}|[A-Za-z][A-Za-z0-9]*'*)"
+_NAMED = re.compile(rf"\s*-?>\s*{_NAME}")
+_ALSO_NAMED = re.compile(rf"\s*&\s*{_NAME}")
+_AND = re.compile(r"\s*&")
+# What follows an arrow is more cues if a sign comes after it, and is otherwise an outcome's name.
+_THEN = re.compile(rf"\s*-?>\s*(?=(?:(?:{_CUE.pattern}){_MARKS})++\s*[-+?=~>])")
+_EMPHASIS = re.compile(rf"\^({_DECIMAL})")
 _MAGNITUDE = re.compile(r"\s*=\s*([-+]?(?:[0-9]+(?:[.,][0-9]+)?|\.[0-9]+))")
-_SIGN = re.compile(r"\s*(\+{1,3}|-|\?)")
+_SIGN = re.compile(r"\s*(\+{1,3}|-)")
+_NO_FEEDBACK = re.compile(r"\s*([?~])")
 _CHANCE = re.compile(r"\s*@\s*([0-9]+(?:[.,][0-9]+)?|\.[0-9]+)\s*(%?)")
 _PHASE_NAME = re.compile(r"\s*((?:[^:()]|\([^()]*\))*+):")
 
@@ -61,11 +74,38 @@ class _Reader:
         start = self.at
         count = self.take(_COUNT)
         cues = self.cues(counted=count is not None)
-        value, outcome = self.outcome(cues)
+        kind, outcomes = self.ending(has_cues=bool(cues))
+        emphasis = self.take(_EMPHASIS)
         probability = self.probability()
         try:
-            number = int(count[1][:18]) if count else 1
-            return Trial(cues, value, count=number, probability=probability, outcome=outcome)
+            return Trial(
+                cues,
+                count=int(count[1][:18]) if count else 1,
+                probability=probability,
+                outcomes=outcomes,
+                kind=kind,
+                emphasis=float(emphasis[1]) if emphasis else 1.0,
+            )
+        except InputError as error:
+            self.fail(start, str(error))
+
+    def stimulus(self, name: str, size: float | None = None, period: int = 0) -> Stimulus:
+        """The stimulus just named, with any size and times that follow: `*0.5{0-10}`."""
+        start = self.at
+        if size is None:
+            stated = self.take(_SIZE)
+            size = float(stated[1]) if stated else 1.0
+        onset = duration = None
+        if times := self.take(_TIMES):
+            onset = float(times[1])
+            if times[2]:
+                duration = float(Decimal(times[2]) - Decimal(times[1]))
+                if duration < 0:
+                    self.fail(start, f"{name} ends before it begins. Write the onset first.")
+        elif self.sees(r"\{"):
+            self.fail(start, "braces hold an onset and an offset in seconds, as in A{0-10}.")
+        try:
+            return Stimulus(name, onset, duration, size, period=period)
         except InputError as error:
             self.fail(start, str(error))
 
@@ -75,16 +115,30 @@ class _Reader:
             return self.typed[match.start(group) + 1 : match.end(group) - 1]
         return match[group].replace("″", "''")
 
-    def cues(self, *, counted: bool = False) -> list[str]:
-        start, cues = self.at, []
+    def cues(self, *, counted: bool = False) -> list[Stimulus]:
+        """Cues together, as in `AB`, or one after another, as in `B>X`."""
+        cues = self.together(0, counted=counted)
+        while cues and self.take(_THEN):
+            cues += self.together(cues[-1].period + 1)
+        return cues
+
+    def together(self, period: int, *, counted: bool = False) -> list[Stimulus]:
+        start = self.at
+        cues = []
         while match := self.take(_CUE):
             if re.search(r"[-+?]\s*\)$", match[0]) and self.sees(r"\s*([/,]|$)"):
                 self.fail(start, "brackets hold one cue's name. Count each trial: 8A+ / 8B-.")
-            cues.append(self.name(match) if match[0].startswith("(") else self.name(match).upper())
+            name = self.name(match) if match[0].startswith("(") else self.name(match).upper()
+            cues.append(self.stimulus(name, period=period))
+        self.check_spelling(start, counted=counted)
+        return cues
+
+    def check_spelling(self, start: int, *, counted: bool) -> None:
+        """Refuse letters that could be one cue's name or a compound."""
         text = self.text[start : self.at]
         if counted and re.match(r"x[A-Z(]", text):
             self.fail(start, f"x could mean 'times' or a cue. Leave it out, or write X{text[1:]}.")
-        for run in re.split(_BRACKETED, text):
+        for run in re.split(rf"{_BRACKETED}|[*{{][-0-9.s {{}}]*", text):
             letters = re.sub("[^A-Za-z]", "", run)
             mixed = not (letters.isupper() or letters.islower()) and letters
             if mixed or re.search("[a-z]{3}", run) or WORDS.fullmatch(run.upper()):
@@ -95,29 +149,48 @@ class _Reader:
                     f"'{run}' could be one cue or several. "
                     f"Write ({run}) for one cue, or {compound} for a compound.",
                 )
-        return cues
 
-    def outcome(self, cues: list[str]) -> tuple[float | None, str | None]:
+    def ending(self, *, has_cues: bool) -> tuple[Kind, list[Stimulus]]:
+        """What follows the cues: the kind of trial, and its outcomes."""
         start = self.at
+        kind: Kind = "feedback"
+        outcomes = []
         if match := self.take(_NAMED):
-            if self.sees(r"\s*[->+(?=]") and not self.sees(r"\s+\("):
-                self.fail(start, "a sequence of cues is not modelled. Write a compound, as in AB+.")
-            return 1.0, self.name(match, 1)
-        if match := self.take(_MAGNITUDE):
-            return self.number(match), None
-        if match := self.take(_SIGN):
-            if self.sees(r"[-+?]|/[-+]\s*([/,]|$)"):
+            while match:
+                outcomes.append(self.stimulus(self.name(match, 1)))
+                match = self.take(_ALSO_NAMED)
+            if self.sees(r"\s*[->+?=~&]|\("):
                 self.fail(
-                    start, "a trial has one outcome. For a mixture write A+@50%, or 4A+ / 4A-."
+                    start,
+                    "this mixes a sequence of cues with a named outcome. Write B>X+ for a "
+                    "sequence, B>X>(food) to name its outcome, or A>(food)&(light) for two.",
                 )
-            return {"?": None, "-": 0.0}.get(match[1], float(len(match[1]))), None
+            return kind, outcomes
+        if match := self.take(_NO_FEEDBACK):
+            kind = "probe" if match[1] == "?" else "exposure"
+        else:
+            outcomes.append(self.outcome(has_cues=has_cues))
+            while self.take(_AND):
+                outcomes.append(self.outcome(has_cues=True))
+        is_sign = self.text[self.at - 1] in "+-?~"
+        if is_sign and self.sees(r"[-+?~]|/[-+]\s*([/,]|$)"):
+            self.fail(start, "a trial has one outcome. For a mixture write A+@50%, or 4A+ / 4A-.")
+        return kind, outcomes
+
+    def outcome(self, *, has_cues: bool) -> Stimulus:
+        """An outcome that has no name."""
+        start = self.at
+        if match := self.take(_MAGNITUDE):
+            return self.stimulus(OUTCOME, self.number(match))
+        if match := self.take(_SIGN):
+            return self.stimulus(OUTCOME, match[1].count("+"))
         if self.sees(r"\s*="):
             self.fail(start, "= needs a number after it, as in 8A=0.5.")
         if self.sees(r"\s*>"):
             self.fail(start, "> needs an outcome's name after it, as in 8A>E1 or 8A>(rash).")
         if self.sees(r"[()]"):
             self.fail(start, "a bracket has no partner. Write a name as (tone).")
-        if cues and self.sees(r"[\s/,;@]|$"):
+        if has_cues and self.sees(r"[\s/,;@]|$"):
             self.fail(
                 start, "the outcome is missing. Add + (it occurs), - (it does not) or ? (a test)."
             )
@@ -148,8 +221,15 @@ class _Reader:
 
 
 def parse_trials(text: str) -> list[Trial]:
-    """The trial types of one phase.
+    """Read the trial types of one phase.
 
+    Parameters
+    ----------
+    text : str
+        Trials in the notation, such as "8A+ / 8B-".
+
+    Examples
+    --------
     >>> [str(trial) for trial in parse_trials("8 x A+, 4bx–")]
     ['8A+', '4BX-']
     """
@@ -158,36 +238,53 @@ def parse_trials(text: str) -> list[Trial]:
     return trials
 
 
-def parse_cues(text: str) -> tuple[str, ...]:
-    """The cues in a label such as `AX` or `(tone)B`."""
-    reader = _Reader(text.strip())
+def parse_cues(text: str) -> tuple[Stimulus, ...]:
+    """The cues in a label such as `AX`, `(tone)B` or `B>X`."""
+    reader = _Reader(text.strip() + "?")
     cues = reader.cues()
-    if not cues or reader.at < len(reader.text):
+    if not cues or reader.at < len(reader.text) - 1:
+        reader.typed = reader.typed[:-1]
         reader.fail(reader.at, "expected cues, such as X, AB or (tone).")
-    return Trial.probe(cues).cues
+    return Trial.probe(cues).stimuli
+
+
+def parse_phase(name: str, text: str) -> Phase:
+    """A phase as it prints: trials, then any notes, such as `[6 sessions, in context K]`."""
+    trials, notes = split_notes(text)
+    return Phase(name, parse_trials(trials), **read_notes(notes))
 
 
 def parse_protocol(text: str) -> Protocol:
-    """A one-line design, with `|` between phases and an optional `name:` before each.
+    """Read a one-line design.
 
-    >>> print(parse_protocol("8A+ | compound: 8AX+"))
-    phase 1: 8A+ | compound: 8AX+
+    Parameters
+    ----------
+    text : str
+        Phases with `|` between them, and an optional `name:` before each.
+
+    Examples
+    --------
+    >>> print(parse_protocol("8A+ | compound: 8AX+ [2 sessions]"))
+    phase 1: 8A+ | compound: 8AX+ [2 sessions]
     """
     phases, bodies = [], []
     for number, part in enumerate(text.split("|"), 1):
-        named = _PHASE_NAME.match(part)
+        named = _PHASE_NAME.match(split_notes(part)[0])
         name = named[1].strip() if named else f"phase {number}"
         bodies.append(part[named.end() if named else 0 :].strip())
         with place(name):
-            phases.append(Phase(name, parse_trials(bodies[-1])))
+            phases.append(parse_phase(name, bodies[-1]))
     check_case(bodies)
     return Protocol(phases)
 
 
 def check_case(texts: Iterable[str]) -> None:
     """Refuse a cue typed in both cases: it may be one cue or two."""
-    not_cues = rf"{_NAMED.pattern}|{_BRACKETED}|[0-9]\s*x\s+(?=[A-Za-z(])"
-    bare = re.sub(not_cues, " ", " ".join(" / ".join(texts).split()).translate(TYPOGRAPHY))
+    typed = " / ".join(split_notes(text)[0] for text in texts)
+    typed = " ".join(typed.split()).translate(TYPOGRAPHY)
+    names = f"{_NAMED.pattern}|{_ALSO_NAMED.pattern}|{_BRACKETED}"
+    not_cues = rf"{names}|\{{[^{{}}]*\}}|[0-9]\s*x\s+(?=[A-Za-z(])"
+    bare = re.sub(not_cues, " ", _THEN.sub(" ", typed))
     cues = set(re.findall(r"[A-Za-z][0-9]*'*", bare))
     for cue in sorted(cues):
         if cue != cue.upper() and cue.upper() in cues:

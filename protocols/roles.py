@@ -22,7 +22,7 @@ def compounds_with_their_elements(phase: Phase) -> list[frozenset[str]]:
 
     Only such trials show a subject how causes combine.
     """
-    trained = {frozenset(trial.cues) for trial in phase.trials if not trial.is_probe}
+    trained = {frozenset(trial.cues) for trial in phase.trials if trial.kind == "feedback"}
     found = []
     for cues in trained:
         if len(cues) > 1 and all(frozenset([cue]) in trained for cue in cues):
@@ -42,7 +42,7 @@ def roles(protocol: Protocol) -> dict[str, str]:
     reinforced_in: dict[str, set[str]] = defaultdict(set)
     for phase in taught:
         for trial in phase.trials:
-            for cue in trial.cues if trial.value else ():
+            for cue in trial.cues if trial.outcomes else ():
                 reinforced_in[cue].add(phase.name)
 
     def shows_the_rule(phase: Phase) -> bool:
@@ -77,7 +77,7 @@ def outcomes_on_offer(protocol: Protocol, every: tuple[str, ...]) -> dict[str, t
     met: set[str] = set()
     stated = False
     for phase in protocol.phases:
-        named = {trial.outcome for trial in phase.trials if trial.outcome}
+        named = {name for trial in phase.trials for name in trial.named_outcomes}
         if phase.outcomes:
             stages.append(set(phase.outcomes))
         elif named and stages[-1] and not named & (met | stages[-1]):
@@ -96,11 +96,11 @@ def outcomes_on_offer(protocol: Protocol, every: tuple[str, ...]) -> dict[str, t
 
 def can_make_an_inhibitor(protocol: Protocol) -> bool:
     """Whether some cue is added to others, and the outcome is then less than they bring."""
-    for outcome in {trial.outcome for _, trial in protocol.trials if trial.value}:
+    for outcome in {each.name for _, trial in protocol.trials for each in trial.outcomes}:
         sizes: dict[frozenset[str], list[float]] = defaultdict(list)
         for phase, trial in protocol.trials:
             if trial.value is not None:
-                size = trial.value * trial.probability * (trial.outcome == outcome)
+                size = trial.size_of(outcome) * trial.probability
                 sizes[frozenset(phase.present(trial))].append(size)
         if _falls_short(sizes):
             return True

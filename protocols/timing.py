@@ -1,0 +1,154 @@
+"""Time within and between trials."""
+
+import itertools
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import attrs
+
+from cuelab.protocols.errors import InputError
+from cuelab.protocols.trial import Stimulus, Trial, cue_name, seconds
+
+USUAL_CUE = 10.0  # seconds
+DAY = 86_400.0
+
+
+def _length(what: str, value: object) -> float:
+    length = seconds(what, value)
+    if length == 0:
+        raise InputError(f"{what} is 0 s, and a cue must last some time. Try {USUAL_CUE:g}.")
+    return length
+
+
+def _lengths(value: object) -> tuple[tuple[str, float], ...]:
+    if value is None:
+        return ()
+    if isinstance(value, tuple):
+        value = dict(value)
+    if not isinstance(value, Mapping):
+        return (("default", _length("cue", value)),)
+    return tuple(sorted((cue_name(c), _length(f"cue.{c}", time)) for c, time in value.items()))
+
+
+def _interval(value: object, field: "attrs.Attribute[float | None]") -> float | None:
+    return None if value is None else seconds(field.name, value)
+
+
+_INTERVAL = attrs.Converter(_interval, takes_field=True)
+
+
+@attrs.frozen(kw_only=True, cache_hash=True)
+class Timing:
+    """How long things last, in seconds. Whatever is left out has its default.
+
+    Parameters
+    ----------
+    cue : float or dict
+        How long a cue lasts (10), or a table by cue with a "default" for the rest.
+    gap : float
+        Between the cues of a serial compound (0).
+    trace : float
+        From the last cue's end to the outcome (0).
+    iti : float
+        The interval before each training trial. By default it plays no part.
+    """
+
+    cue: tuple[tuple[str, float], ...] = attrs.field(default=None, converter=_lengths)
+    gap: float | None = attrs.field(default=None, converter=_INTERVAL)  # type: ignore[misc]
+    trace: float | None = attrs.field(default=None, converter=_INTERVAL)  # type: ignore[misc]
+    iti: float | None = attrs.field(default=None, converter=_INTERVAL)  # type: ignore[misc]
+
+    def settings(self) -> dict[str, float | dict[str, float]]:
+        """What is stated, as a study file holds it."""
+        stated: dict[str, float | dict[str, float]] = {}
+        lengths = dict(self.cue)
+        if lengths:
+            stated["cue"] = lengths["default"] if set(lengths) == {"default"} else lengths
+        for name in ("gap", "trace", "iti"):
+            if getattr(self, name) is not None:
+                stated[name] = getattr(self, name)
+        return stated
+
+    def over(self, usual: "Timing") -> "Timing":
+        """This timing, with `usual` for whatever it leaves out."""
+        if self == UNTIMED:
+            return usual
+        own = dict(self.cue)
+        lengths = own if "default" in own else dict(usual.cue) | own
+        return Timing(**usual.settings() | self.settings() | {"cue": lengths})  # type: ignore[arg-type]
+
+    def length_of(self, cue: str) -> float:
+        """How long the cue with this name lasts."""
+        lengths = dict(self.cue)
+        return lengths.get(cue, lengths.get("default", USUAL_CUE))
+
+
+UNTIMED = Timing()
+
+
+class Timeline(NamedTuple):
+    """A trial in which every stimulus has its onset and duration. The context is always on."""
+
+    cues: tuple[Stimulus, ...]
+    outcomes: tuple[Stimulus, ...]  # those that can come. One with no duration is an instant
+    due: float  # when an outcome with no onset of its own comes, or would have come
+    length: float
+
+    @property
+    def last_cue(self) -> tuple[float, float]:
+        """When the last cue begins and ends: the time over which a response is measured."""
+        if not self.cues:
+            return 0.0, self.due or USUAL_CUE
+        last = max(self.cues, key=lambda cue: (cue.onset, cue.offset))
+        return last.onset or 0.0, last.offset
+
+
+@attrs.frozen(cache_hash=True)
+class Display:
+    """All that a subject meets on one type of trial: the trial, its context and its timing."""
+
+    trial: Trial
+    context: str | None = None
+    timing: Timing = UNTIMED
+
+    @property
+    def intensities(self) -> dict[str, float]:
+        """Each cue that is present at some time, the context included."""
+        present: dict[str, float] = {}
+        for cue in self.trial.stimuli:
+            present[cue.name] = max(cue.size, present.get(cue.name, 0))
+        if self.context is not None:
+            present[self.context] = 1.0
+        return present
+
+    @property
+    def timeline(self) -> Timeline:
+        """The periods follow each other, and the cues of one period end together."""
+        timing = self.timing
+        cues = []
+        start = 0.0
+        for _, period in itertools.groupby(self.trial.stimuli, key=lambda cue: cue.period):
+            lengths = {cue: cue.duration or timing.length_of(cue.name) for cue in period}
+            longest = max((lengths[cue] for cue in lengths if cue.onset is None), default=0)
+            for cue, length in lengths.items():
+                onset = start + longest - length if cue.onset is None else cue.onset
+                cues.append(Stimulus(cue.name, onset, length, cue.size))
+            start = max(cue.offset for cue in cues) + (timing.gap or 0)
+
+        end = max((cue.offset for cue in cues), default=timing.length_of("default"))
+        due = end + (timing.trace or 0)
+        outcomes = []
+        for outcome in self.trial.outcomes:
+            onset = due if outcome.onset is None else outcome.onset
+            outcomes.append(Stimulus(outcome.name, onset, outcome.duration or 0, outcome.size))
+        length = max([due, *(outcome.offset for outcome in outcomes)])
+        return Timeline(tuple(cues), tuple(outcomes), due, seconds("the trial's length", length))
+
+    @property
+    def cue_lengths_in_iti(self) -> int:
+        """How often a trial-level learner meets the context alone before this trial."""
+        if self.context is None or not self.timing.iti or self.trial.is_probe:
+            return 0
+        lengths = [cue.duration or 0 for cue in self.timeline.cues]
+        usual = sum(lengths) / len(lengths) if lengths else self.timing.length_of("default")
+        return int(self.timing.iti / usual + 1e-9)
