@@ -1,142 +1,295 @@
-"""An environment gives subjects a protocol's trials and measures what they do."""
+"""An environment gives subjects a protocol's trials, and sees what they do."""
 
-import math
-from collections import Counter
-from typing import NamedTuple
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import ClassVar
 
+import attrs
 import numpy as np
 
-from cuelab.environments.study import Study
-from cuelab.environments.tasks import Task
-from cuelab.learners.streams import GOLDEN, Array, Stream, keys_of, mix
-from cuelab.learners.trials import Layout, Trials
-from cuelab.protocols.design import Phase
-from cuelab.protocols.roles import outcomes_on_offer, roles
+from cuelab.environments.driver import Driver
+from cuelab.environments.participant import Participant
+from cuelab.environments.schedule import Schedule
+from cuelab.environments.tasks import Rating, Suppression, Task
+from cuelab.environments.visit import Visit
+from cuelab.learners.growing import GrowingBelief
+from cuelab.learners.learner import Learner
+from cuelab.learners.state import Trace
+from cuelab.learners.streams import Array, Stream
+from cuelab.learners.trials import Trials
+from cuelab.protocols.design import Phase, Protocol, known_order
+from cuelab.protocols.errors import InputError
+from cuelab.protocols.notation import parse_protocol, parse_trials
+from cuelab.protocols.roles import can_make_an_inhibitor, named_outcomes
+from cuelab.protocols.timing import UNTIMED, Timing, read_timing
+from cuelab.protocols.trial import Trial
+
+ByOutcome = float | dict[str, float]
 
 
-class Shuffle(NamedTuple):
-    """A stretch of trials that each subject meets in an order of their own, block by block."""
+@attrs.frozen
+class TrialRecord:
+    """What happened on one trial.
 
-    where: slice
-    block: Array
+    Parameters
+    ----------
+    phase, cues : str
+        As in the tables, such as "training" and "AX".
+    trial, session : int
+        Both count from 1: trials over all phases, and sessions within one.
+    prediction, response : float or dict
+        From before any feedback. With several outcomes, each is a table by outcome.
+    value : float, dict or None
+        The outcome that then came, or None if the subject was not told.
+    """
+
+    phase: str
+    session: int
+    trial: int
+    cues: str
+    prediction: ByOutcome
+    response: ByOutcome
+    value: ByOutcome | None
 
 
-def _arrange(phase: Phase, order: str) -> tuple[Array, Array, Array | None]:
-    """A phase's trials in sequence: the type of each, its number in its type, and its block."""
-    counts = np.array([trial.count for trial in phase.trials])
-    totals = counts * phase.repeat
-    kind = np.repeat(np.arange(len(counts)), totals)
-    number = np.arange(len(kind)) - np.repeat(totals.cumsum() - totals, totals)
-    if order == "listed":
-        rank = number // counts[kind]
-    elif order == "alternating":
-        rank = number / totals[kind]
-    else:
-        taught = [trial.count for trial in phase.trials if not trial.is_probe] or counts.tolist()
-        blocks = (
-            1 if order == "shuffled" else phase.repeat if phase.repeat > 1 else math.gcd(*taught)
-        )
-        return kind, number, (number * blocks // totals[kind]).astype(np.uint64)
-    sequence = np.argsort(rank, kind="stable")
-    return kind[sequence], number[sequence], None
+def suited(task: Task, protocols: Collection[Protocol], unit: float) -> Task:
+    """`task`, with whatever it leaves to a design of these `protocols` filled in."""
+    negative = False
+    for protocol in protocols:
+        for _, trial in protocol.trials:
+            negative = negative or any(outcome.size < 0 for outcome in trial.outcomes)
+    inhibitor = any(map(can_make_an_inhibitor, protocols))
+    return task.suited(unit, negative=negative, inhibitor=inhibitor)
 
 
 class Environment:
-    """One group's protocol as arrays.
+    """A place where subjects are given trials, and respond.
 
-    Every single trial is an *occasion*, with a key of its own for its place in a shuffle, its
-    chance outcome and its response noise. So adding trials leaves the others' draws as they were.
+    Parameters
+    ----------
+    protocol : Protocol or str, optional
+        The trials, or their notation. With none, give trials one at a time with `present`.
+    task : Task, str or dict, optional
+        How a prediction becomes a response. By default, as for the subject's species.
+    order : {"shuffled", "blocks", "alternating", "listed"}
+        Of the trials in a phase that states none.
+    timing : Timing or dict, optional
+        For the phases that state none.
+    outcomes : list of str, optional
+        Named outcomes that subjects know of besides the protocol's.
+
+    Examples
+    --------
+    >>> import cuelab
+    >>> rat = cuelab.Subject("rescorla-wagner", species="rat", rng=1)
+    >>> for step in Environment("2A+ | test: A?").run(rat):
+    ...     print(step.phase, step.cues, round(step.response, 2))
+    phase 1 A 0.5
+    phase 1 A 0.46
+    test A 0.42
     """
 
-    def __init__(self, study: Study, group: str) -> None:
-        self.study, self.group, self.protocol = study, group, study.protocols[group]
-        self.types = self.protocol.trials
-        role = roles(self.protocol)
-        self.phases = [(p.name, role[p.name], len(p)) for p in self.protocol.phases]
-        self.taught = np.array([phase.training_trials for phase in self.protocol.phases])
-        shown = [(tuple(sorted(p.present(trial))), not trial.is_probe) for p, trial in self.types]
-        asks = study.task.uses_context
-        alone = [((p.context,), False) if asks and p.context else None for p, _ in self.types]
-        index = {c: i for i, c in enumerate(dict.fromkeys([*shown, *filter(None, alone)]))}
-        seen = (study.learner.sees(cues) for cues, _ in index)
-        self.layout = Layout.of(seen, (trained for _, trained in index), study.outcomes)
+    usual_task: ClassVar[Task | None] = None
 
-        # By trial type.
-        self.compound = np.array([index[compound] for compound in shown])
-        self.teaches = np.array([trained for _, trained in shown])
-        self.context = np.array([index[compound] if compound else -1 for compound in alone])
-        self.tests = np.array([t.is_probe or p is self.protocol.measure for p, t in self.types])
-        offer = outcomes_on_offer(self.protocol, study.outcomes)
-        self.offered = np.array(
-            [[o in offer[p.name] for o in study.outcomes] for p, _ in self.types]
-        )
-        self.probability = np.array([trial.probability for _, trial in self.types])
-        self.value = (
-            np.array(
-                [
-                    [
-                        (trial.value or 0.0) * (trial.outcome in (None, name))
-                        for name in study.outcomes
-                    ]
-                    for _, trial in self.types
-                ]
+    def __init__(
+        self,
+        protocol: Protocol | str | None = None,
+        task: Task | str | Mapping[str, object] | None = None,
+        *,
+        order: str = "shuffled",
+        timing: Timing | Mapping[str, object] = UNTIMED,
+        outcomes: Sequence[str] = (),
+    ) -> None:
+        if not isinstance(protocol, Protocol | str | None):
+            raise InputError(
+                'an environment takes a Protocol or its notation, such as "8A+ | A?". '
+                "For one of a study's groups, use study.environment(group)."
             )
-            / study.learner.outcome_unit
-        )
-        self.cue_keys = keys_of("|".join(cues) for cues, _ in shown)
+        self.protocol = parse_protocol(protocol) if isinstance(protocol, str) else protocol
+        self.task = self._read_task(task)
+        self.order = known_order(order)
+        self.timing = read_timing(timing)
+        self._protocols = [self.protocol] if self.protocol else []
+        self.outcomes = named_outcomes(self._protocols, outcomes)
 
-        # By occasion.
-        names = [
-            f"{'|'.join(cues)}|{trial.sign}"
-            for (cues, _), (_, trial) in zip(shown, self.types, strict=True)
-        ]
-        self.type, self.keys, self.shuffles = self._occasions(names)
+    def _read_task(self, task: object) -> Task | None:
+        if isinstance(task, Mapping) and "kind" not in task:
+            return (self.usual_task or Rating()).changed(task)
+        return self.usual_task if task is None else Task.read(task)
 
-    def _occasions(self, names: list[str]) -> tuple[Array, Array, list[Shuffle]]:
-        earlier: Counter[str] = Counter()
-        offsets = []
-        for name, (phase, trial) in zip(names, self.types, strict=True):
-            offsets.append(earlier[name])
-            earlier[name] += trial.count * phase.repeat
-        kinds, numbers, shuffles, first, start = [], [], [], 0, 0
-        for phase in self.protocol.phases:
-            kind, number, block = _arrange(phase, phase.order or self.study.order)
-            kinds.append(kind + first)
-            numbers.append(number)
-            if block is not None:
-                shuffles.append(Shuffle(slice(start, start + len(kind)), block))
-            first, start = first + len(phase.trials), start + len(kind)
-        kind = np.concatenate(kinds)
-        number = (np.concatenate(numbers) + np.array(offsets)[kind]).astype(np.uint64)
-        return kind, mix(keys_of(names)[kind] + number * GOLDEN), shuffles
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({str(self.protocol or '')!r}, {self.task!r})"
 
-    def schedule(self, stream: Stream) -> Array:
-        """`[subject, trial]`: the occasions in the order in which each subject meets them."""
-        occasion = np.tile(np.arange(len(self.type)), (len(stream.keys), 1))
-        stream = stream.child("schedule")
-        for where, block in self.shuffles:
-            rank = stream.across(self.keys[where]).keys >> np.uint64(20) | block << np.uint64(44)
-            occasion[:, where] = rank.argsort(axis=1) + where.start
-        return occasion
+    def _own_protocol(self) -> Protocol:
+        if self.protocol is None:
+            raise InputError("this environment has no protocol. Give it one, or use present().")
+        return self.protocol
 
-    def deliver(self, stream: Stream, occasion: Array, *, measure_training: bool = False) -> Trials:
-        """The trials on those occasions, with chance outcomes drawn."""
-        kind = self.type.take(occasion)
-        value, teaches = self.value.take(kind, axis=0), self.teaches.take(kind)
-        if (self.probability < 1).any():
-            chance = stream.child("outcomes").across(self.keys[occasion]).uniform()
-            value *= (chance < self.probability[kind])[..., None]
-        measured = teaches if measure_training else self.tests.take(kind)
-        compound, context = self.compound.take(kind), self.context.take(kind)
-        return Trials(compound, value, teaches, measured, context, self.offered.take(kind, axis=0))
+    @cached_property
+    def schedule(self) -> Schedule:
+        """The protocol as arrays, for subjects who have had no other."""
+        return Schedule(self._own_protocol(), self.order, self.timing, self.outcomes)
 
-    def respond(
-        self, task: Task, stream: Stream, occasion: Array, prediction: Array, before: Array
-    ) -> Array:
-        """The responses to predictions, `[subject, trial, outcome]`, made on those occasions."""
-        outcomes = keys_of(self.layout.outcomes)
-        if np.any(task.bias_sd):
-            bias = stream.child("bias").across(self.cue_keys[self.type[occasion]]).across(outcomes)
-            prediction = prediction + np.reshape(task.bias_sd, (-1, 1, 1)) * bias.normal()
-        noise = stream.child("responses").across(self.keys[occasion]).across(outcomes)
-        return task.situated(before, self.offered[self.type[occasion]]).respond(prediction, noise)
+    def visit(self, stream: Stream) -> Visit:
+        """The trials of the subjects that `stream` has keys for."""
+        return _visit(self.schedule, stream)
+
+    def run(self, subject: Participant) -> Iterator[TrialRecord]:
+        """Take a subject through the protocol, one trial at a time.
+
+        Parameters
+        ----------
+        subject : Subject
+            It can be probed and examined between trials.
+
+        Returns
+        -------
+        iterator of TrialRecord
+            One for each trial, once the subject has learned from it.
+        """
+        return _records(self.driver(subject, self._own_protocol()), subject)
+
+    def present(
+        self,
+        subject: Participant,
+        trial: Trial | str,
+        *,
+        phase: str = "training",
+        context: str | None = None,
+    ) -> TrialRecord:
+        """Give a subject one trial of your choice.
+
+        Parameters
+        ----------
+        subject : Subject
+            Who meets it.
+        trial : Trial or str
+            Such as "A+", "AX+@50%" or "X?".
+        phase : str
+            If the protocol has a phase of this name, the trial is given as in that phase.
+        context : str, optional
+            In place of the phase's.
+
+        Examples
+        --------
+        >>> import cuelab
+        >>> person, clinic = cuelab.Subject(rng=1), cuelab.AllergyTask()
+        >>> while clinic.present(person, "A+").response < 90:
+        ...     pass
+        >>> person.probe("A") > 0.9
+        True
+        """
+        trials = parse_trials(trial) if isinstance(trial, str) else [trial]
+        if len(trials) > 1 or trials[0].count > 1:
+            raise InputError(f"present gives one trial, such as A+, and not '{trial}'.")
+        protocol = Protocol([self._phase_like(phase, trials, context)])
+        (record,) = _records(self.driver(subject, protocol), subject)
+        return record
+
+    def _phase_like(self, name: str, trials: list[Trial], context: str | None) -> Phase:
+        for index, phase in enumerate(self.protocol.phases if self.protocol else ()):
+            if phase.name == name:
+                return Phase(
+                    name,
+                    trials,
+                    context=context or phase.context,
+                    role=self.schedule.stages[index].role,
+                    outcomes=phase.outcomes,
+                    timing=phase.timing,
+                    treatment=phase.treatment,
+                )
+        return Phase(name, trials, context=context)
+
+    def driver(self, subject: Participant, protocol: Protocol, *, measure: bool = True) -> Driver:
+        """What takes `subject` through `protocol` here. With `measure`, it responds on each trial."""
+        outcomes = subject.expect_outcomes(protocol, self.outcomes)
+        schedule = Schedule(protocol, self.order, self.timing, outcomes, subject.trials_had)
+        mind = _Translated(subject.mind, subject.mind.meet(schedule.displays, outcomes))
+        unit = subject.mind.learner.outcome_unit
+        task = suited(self.task or subject.task, self._protocols, unit)
+        visit = _visit(schedule, subject.individuals.stream)
+        return Driver(visit, mind, subject.individuals, task, np.full(visit.kind.shape, measure))
+
+
+class AllergyTask(Environment):
+    """An `Environment` in which a person rates how likely each meal is to cause a reaction.
+
+    Parameters
+    ----------
+    protocol : Protocol or str, optional
+        The trials.
+    task : dict or Task, optional
+        Settings of the `Rating`, such as ``{"scale": [1, 9], "noise_sd": 1}``.
+    order, timing, outcomes
+        As for `Environment`.
+    """
+
+    usual_task = Rating()
+
+
+class PavlovianChamber(Environment):
+    """An `Environment` in which fear of a cue suppresses a rat's lever pressing.
+
+    Parameters
+    ----------
+    protocol : Protocol or str, optional
+        The trials.
+    task : dict or Task, optional
+        Settings of the `Suppression`, such as ``{"baseline": 30}``, or "rate" for food.
+    order, timing, outcomes
+        As for `Environment`.
+    """
+
+    usual_task = Suppression()
+
+
+def _visit(schedule: Schedule, stream: Stream) -> Visit:
+    occasion = schedule.occasions(stream)
+    value = schedule.values(stream, occasion)
+    kind = schedule.type.take(occasion)
+    return Visit(schedule, stream, kind, value, schedule.lengths.tolist(), occasion)
+
+
+@attrs.frozen
+class _Translated:
+    """A lone subject's belief, whose layout has the schedule's displays in these `rows`."""
+
+    mind: GrowingBelief
+    rows: Array
+
+    def adopt(self, learner: Learner) -> None:
+        self.mind.adopt(learner)
+
+    def follow(self, trials: Trials, record: Collection[str] = ()) -> Trace:
+        return self.mind.follow(trials.in_rows(self.rows), record)
+
+
+def _records(driver: Driver, subject: Participant) -> Iterator[TrialRecord]:
+    visit = driver.visit
+    schedule = visit.schedule
+    assert visit.occasion is not None
+    sessions = schedule.sessions(visit.occasion)[0]
+    unit = subject.mind.learner.outcome_unit
+    number = subject.trials_had.total()
+
+    def by_outcome(values: Array) -> ByOutcome:
+        if len(values) == 1:
+            return float(values[0])
+        return dict(zip(schedule.outcomes, values.tolist(), strict=True))
+
+    for columns, _ in driver.steps(longest=1):
+        at = (0, columns.start)
+        if visit.happened[at]:
+            kind = visit.kind[at]
+            phase, trial = schedule.types[kind]
+            subject.trials_had[schedule.type_keys[kind]] += 1
+            number += 1
+            yield TrialRecord(
+                phase=phase.name,
+                session=int(sessions[columns.start]),
+                trial=number,
+                cues=phase.label(trial),
+                prediction=by_outcome(visit.prediction[at] * unit),
+                response=by_outcome(visit.response[at]),
+                value=by_outcome(visit.value[at]) if schedule.teaches[kind] else None,
+            )

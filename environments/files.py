@@ -7,34 +7,48 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import tomli_w
-
 from cuelab import __version__
 from cuelab.environments.groups import phase_tables
 from cuelab.environments.settings import build, change, tables_of
+from cuelab.environments.spread import Spread
 from cuelab.environments.study import Study
 from cuelab.learners.parts import Part
 from cuelab.protocols import library, palms, tables
+from cuelab.protocols.design import Protocol
 from cuelab.protocols.errors import InputError, find, place, unknown, whole_number
 from cuelab.protocols.sheets import SHEET_SUFFIXES, read_rows, read_text
+from cuelab.protocols.timing import UNTIMED, Timing
 
 FORMAT = 1
 SUFFIXES = (".toml", ".rw", *SHEET_SUFFIXES)
 DIALECTS = ("cuelab", "calmr", "palms")
 
-Source = str | os.PathLike[str] | Study
+Source = str | os.PathLike[str] | Study | Protocol
 
 
 def load(
     source: Source, settings: Mapping[str, Any] | None = None, *, dialect: str | None = None
 ) -> Study:
-    """The study in a library entry, a file or a one-line design, after any `settings`.
+    """Load a study.
 
+    Parameters
+    ----------
+    source : str, path, Protocol or Study
+        A library name, a study file, a design table, a PALMS file or a one-line design.
+    settings : dict, optional
+        Changes to make, each by its path.
+    dialect : {"cuelab", "calmr", "palms"}, optional
+        How to read a design file. By default it is told from the file.
+
+    Examples
+    --------
     >>> load("8A+ | 8AX+", {"learner.particles": 50}).learner.particles
     50
     """
     if isinstance(source, Study):
         return change(source, settings or {})
+    if isinstance(source, Protocol):
+        return build({"groups": source}, settings)
     text = os.fspath(source).strip()
     if text.lower() in library.names():
         return build(_read_toml(library.path(text.lower())), settings)
@@ -85,31 +99,65 @@ def _read_toml(path: Path) -> dict[str, Any]:
     return data
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: object, *, strict: bool) -> Any:
+    """A value as the tables, lists, text and numbers of a file."""
     if isinstance(value, Part):
+        if strict:
+            value.check_saves_whole()
         settings = value.settings()
-        return _plain(settings) if len(settings) > 1 else value.kind
-    if isinstance(value, type) and issubclass(value, Part):
-        return value.kind
+        return _plain(settings, strict=strict) if len(settings) > 1 else value.kind
+    if isinstance(value, Spread | Timing):
+        return value.settings()
     if isinstance(value, Mapping):
-        return {key: _plain(inner) for key, inner in value.items()}
-    return [_plain(inner) for inner in value] if isinstance(value, list | tuple) else value
+        return {key: _plain(inner, strict=strict) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(inner, strict=strict) for inner in value]
+    if isinstance(value, float):
+        return float(value)
+    if strict and not isinstance(value, str | int):
+        raise InputError(
+            f"this study cannot be saved, because a study file cannot hold {value!r:.60}. "
+            "Declare each parameter with cuelab.number or cuelab.option."
+        )
+    return value if isinstance(value, str | int) else repr(value)
 
 
-def _one_line(key: str, value: Any) -> str:
-    return re.sub(r"\n *", "", tomli_w.dumps({key: value}))
+def _inline(value: object) -> object:
+    """Tables on one line. Written as sections, they would lose their place among the phases."""
+    import tomlkit
+
+    if not isinstance(value, Mapping):
+        return value
+    table = tomlkit.inline_table()
+    table.update({key: _inline(inner) for key, inner in value.items()})
+    return table
 
 
-def to_toml(study: Study) -> str:
-    """A study file that states every setting, so that it reruns the same whatever the defaults."""
-    data = _plain({k: v for k, v in tables_of(study).items() if v not in (None, "", (), {})})
-    # Written by hand because TOML writers put tables last, and the order of phases matters.
-    lines = []
-    for name, protocol in data.pop("groups").items():
-        lines.append(f"\n{tomli_w.dumps({'groups': {name: {}}})}")
-        for phase, cell in phase_tables(protocol).items():
-            pairs = cell.items() if isinstance(cell, dict) else ()
-            inline = ", ".join(_one_line(key, value) for key, value in pairs)
-            line = tomli_w.dumps({phase: 0 if inline else cell})
-            lines.append(line.removesuffix("0\n") + f"{{ {inline} }}\n" if inline else line)
-    return tomli_w.dumps({"format": FORMAT, "version": __version__} | data) + "".join(lines)
+def to_toml(study: Study, *, strict: bool = True) -> str:
+    """Write a study as the text of a study file, which reruns the same whatever the defaults.
+
+    Parameters
+    ----------
+    study : Study
+        The study.
+    strict : bool
+        Whether to refuse a class of your own that the file would not bring back whole.
+
+    Examples
+    --------
+    >>> print(to_toml(load("8A+ | test: A?")).split("[groups.main]")[1].strip())
+    "phase 1" = "8A+"
+    test = "A?"
+    """
+    import tomlkit
+
+    tables = tables_of(study)
+    groups = {name: phase_tables(protocol) for name, protocol in tables.pop("groups").items()}
+    data: dict[str, Any] = {"format": FORMAT, "version": __version__}
+    for key, value in tables.items():
+        if value not in (None, "", (), {}, UNTIMED):
+            data[key] = _plain(value, strict=strict)
+    data["groups"] = {}
+    for group, phases in _plain(groups, strict=strict).items():
+        data["groups"][group] = {name: _inline(phase) for name, phase in phases.items()}
+    return tomlkit.dumps(data)

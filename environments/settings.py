@@ -1,4 +1,4 @@
-"""A study as the tables of its file, and changes to them such as `learner.particles=50`."""
+"""Changes to a study, each by its path, such as `learner.particles=50`."""
 
 import tomllib
 from collections.abc import Iterable, Mapping
@@ -6,43 +6,37 @@ from typing import Any
 
 import attrs
 
-from cuelab.environments.groups import phase_tables, read_groups, with_count
-from cuelab.environments.species import SPECIES, as_table
-from cuelab.environments.spread import leaves
+from cuelab.environments.groups import phase_tables, read_groups, read_sizes, with_count
+from cuelab.environments.species import SPECIES, known_species, learner_for, task_for
 from cuelab.environments.study import SUBJECTS, Study
 from cuelab.environments.tasks import Task
-from cuelab.learners.bayesian.learner import PARAMETER_SETS
 from cuelab.learners.learner import Learner
-from cuelab.protocols.errors import InputError, find, place, table_of, unknown
+from cuelab.protocols.design import Protocol
+from cuelab.protocols.errors import InputError, find, leaves, place, table_of, unknown
+from cuelab.protocols.timing import read_timing
 
 KEYS = tuple(attrs.fields_dict(Study))
-_FIRST = ("species", "learner.kind", "task.kind", "learner.preset")  # they reset other settings
-
-
-def _table_of(part: Learner | Task) -> dict[str, Any]:
-    """The class stands in place of its name, which another class may share."""
-    return part.settings() | {"kind": type(part)}
+_FIRST = ("species", "learner", "learner.kind", "task", "task.kind")  # they reset other settings
 
 
 def tables_of(study: Study) -> dict[str, Any]:
-    """What `build` turns back into `study`."""
+    """What `build` turns back into `study`. Groups of one size give just that number."""
     sizes = set(study.subjects.values())
-    return attrs.asdict(study, recurse=False) | {
-        "subjects": sizes.pop() if len(sizes) == 1 else study.subjects,
-        "learner": _table_of(study.learner),
-        "task": _table_of(study.task),
-        "spread": {path: spread.settings() for path, spread in study.spread.items()},
-    }
+    subjects = sizes.pop() if len(sizes) == 1 else study.subjects
+    return attrs.asdict(study, recurse=False) | {"subjects": subjects}
 
 
 def build(tables: Mapping[str, Any], settings: Mapping[str, Any] | None = None) -> Study:
-    """The study that a file's tables describe, after any changes."""
-    data: dict[str, Any] = {"groups": None} | table_of(tables, KEYS)
+    """The study that a file's `tables` describe, after any `settings`.
+
+    The study checks itself only once all of them are made, so one may mend what another breaks.
+    """
+    draft = Draft(tables)
     changes = dict(settings or {})
     for path in sorted(changes, key=lambda path: [*_FIRST, path].index(path)):
         with place(path):
-            _change(data, path, changes[path])
-    return Study(**data)
+            draft.set(path, changes[path])
+    return draft.finish()
 
 
 def change(study: Study, settings: Mapping[str, Any]) -> Study:
@@ -50,93 +44,127 @@ def change(study: Study, settings: Mapping[str, Any]) -> Study:
     return build(tables_of(study), settings) if settings else study
 
 
-def _change(data: dict[str, Any], path: str, value: Any) -> None:
-    head, _, rest = path.partition(".")
+class Draft:
+    """A study's parts, before they have to suit each other."""
+
+    def __init__(self, tables: Mapping[str, Any]) -> None:
+        self.tables: dict[str, Any] = {"groups": None} | table_of(tables, KEYS)
+        self.species = known_species(self.tables.pop("species", "human"))
+        self.learner = learner_for(self.species, self.tables.pop("learner", None))
+        self.task = task_for(self.species, self.tables.pop("task", None))
+        self.changes: dict[str, dict[str, object]] = {"learner": {}, "task": {}}
+
+    def finish(self) -> Study:
+        """A part takes all of its changes at once, since it checks them together."""
+        with place("learner"):
+            learner = self.learner.changed(self.changes["learner"])
+        with place("task"):
+            task = self.task.changed(self.changes["task"])
+        return Study(**self.tables, species=self.species, learner=learner, task=task)
+
+    def set(self, path: str, value: Any) -> None:
+        head, _, rest = path.partition(".")
+        head = _known_setting(head)
+        if head == "trials":
+            self.tables["groups"] = with_count(self._groups(), rest, value)
+        elif head in self.changes and rest not in ("", "kind"):
+            self.changes[head][rest] = value
+        elif head == "learner":
+            self._set_learner(value)
+        elif head == "task":
+            self._set_task(value)
+        elif rest:
+            self._set_entry(head, rest, value)
+        elif head == "species":
+            self._set_species(known_species(value))
+        else:
+            self.tables[head] = value
+
+    def _groups(self) -> dict[str, Protocol]:
+        return read_groups(self.tables["groups"])
+
+    def _set_species(self, species: str) -> None:
+        """Values that are just the old species' presets give way to the new one's."""
+        self.learner = self.learner.for_species(species, old=self.species)
+        if type(self.task) is SPECIES[self.species]:
+            self._set_task(SPECIES[species])
+        self.species = species
+
+    def _set_learner(self, value: object) -> None:
+        """Another kind starts from its own presets, and keeps what no theory colours."""
+        old = self.learner
+        if isinstance(value, Learner | Mapping):
+            self.learner = learner_for(self.species, value)
+        elif value != old.kind and Learner.named(value) is not type(old):
+            kept = {"outcome_unit": old.outcome_unit, "configural": old.configural}
+            self.learner = learner_for(self.species, value).changed(kept)
+        if type(self.learner) is not type(old):
+            self._forget_spreads("learner.", keep_those_of=value)
+
+    def _set_task(self, value: object) -> None:
+        old = self.task
+        if isinstance(value, Task | Mapping):
+            self.task = task_for(self.species, value)
+        elif value != old.kind and Task.named(value) is not type(old):
+            self.task = task_for(self.species, value).changed({"bias_sd": old.bias_sd})
+        if type(self.task) is not type(old):
+            self._forget_spreads("task.", keep_those_of=value)
+
+    def _forget_spreads(self, owner: str, keep_those_of: object) -> None:
+        """A part that is given whole keeps the spreads of the parameters that it has."""
+        has = keep_those_of.fields() if isinstance(keep_those_of, Learner | Task) else {}
+        kept = {}
+        for path, value in leaves(_table(self.tables.get("spread"))):
+            if not path.startswith(owner) or path.split(".")[1] in has:
+                kept[path] = value
+        self.tables["spread"] = kept
+
+    def _set_entry(self, head: str, rest: str, value: Any) -> None:
+        old = self.tables.get(head)
+        if head == "spread":
+            self.tables[head] = dict(leaves(_table(old))) | {rest: value}
+        elif head == "subjects":
+            groups = self._groups()
+            sizes = old if isinstance(old, Mapping) else read_sizes(old or SUBJECTS, groups)
+            self.tables[head] = {**sizes, find("group", rest, groups): value}
+        elif head == "groups":
+            tables = {name: phase_tables(group) for name, group in self._groups().items()}
+            group, *inner = rest.split(".", 3)
+            keys = [find("group", group, tables), *inner]
+            self.tables[head] = _nested(tables, keys, value, ["", "", "trials", "default"])
+        elif head == "timing":
+            stated = read_timing(old or {}).settings()
+            self.tables[head] = _nested(stated, rest.split(".", 1), value, ["", "default"])
+        elif head in ("counterbalance", "factors", "treatments", "figure", "data", "fit"):
+            self.tables[head] = _nested(_table(old), rest.split(".", 1), value, ["", ""])
+        else:
+            raise InputError(f"{head} has no parts. Write {head}=… alone.")
+
+
+def _known_setting(head: str) -> str:
+    """If `head` is no setting but is a parameter's name, the message gives its whole path."""
     try:
-        head = find("setting", head, [*KEYS, "trials"])
+        return find("setting", head, [*KEYS, "trials"])
     except InputError:
-        parts = {"learner": Learner.kinds(), "task": Task.kinds()}
-        inner = [
-            f"{o}.{key}" for o, kinds in parts.items() for p in kinds.values() for key in p.fields()
-        ]
-        meant = [key for key in inner if key.endswith(f".{head}")]
-        raise unknown("setting", head, meant[:1] or [*KEYS, "trials"]) from None
-    if head == "trials":
-        data["groups"] = with_count(read_groups(data["groups"]), rest, value)
-    elif head == "species" and not rest:
-        _change_species(data, find("species", value, SPECIES))
-    elif head in ("learner", "task") and isinstance(value, Learner | Task):
-        data[head] = _table_of(value)
-    elif head in ("learner", "task"):
-        _change_part(data, head, rest or "kind", value)
-    elif not rest:
-        data[head] = value
-    elif head == "spread":
-        data[head] = dict(leaves(_table(data.get(head)))) | {rest: value}
-    elif head == "subjects":
-        groups = read_groups(data["groups"])
-        sizes = data.get(head, SUBJECTS)
-        sizes = sizes if isinstance(sizes, Mapping) else dict.fromkeys(groups, sizes)
-        data[head] = {**sizes, find("group", rest, groups): value}
-    elif head == "groups":
-        tables = {name: phase_tables(group) for name, group in read_groups(data[head]).items()}
-        group, *inner = rest.split(".", 2)
-        data[head] = _nested(tables, [find("group", group, tables), *inner], value, "trials")
-    else:
-        raise InputError(f"{head} has no parts. Write {head}=… alone.")
+        for owner, family in (("learner", Learner), ("task", Task)):
+            if any(head in part.fields() for part in family.kinds().values()):
+                raise unknown("setting", head, [f"{owner}.{head}"]) from None
+        raise
 
 
-def _table(data: Any) -> dict[str, Any]:
+def _table(data: object) -> dict[str, Any]:
     return dict(data) if isinstance(data, Mapping) else {}
 
 
-def _nested(table: Any, keys: list[str], value: Any, plain: str) -> Any:
-    """`table` with `value` at `keys`. A plain value on the way becomes the entry named `plain`."""
+def _nested(table: object, keys: list[str], value: object, plain: list[str]) -> object:
+    """`table` with `value` at `keys`. A plain value on the way takes its level's `plain` key."""
     if not keys:
         return value
-    inner = (
-        {plain: table} if table is not None and not isinstance(table, Mapping) else _table(table)
-    )
-    return inner | {keys[0]: _nested(inner.get(keys[0]), keys[1:], value, plain)}
-
-
-def _species_of(data: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
-    return SPECIES[find("species", data.get("species", "human"), SPECIES)]
-
-
-def _change_species(data: dict[str, Any], species: str) -> None:
-    """Values that are just the old species' presets give way to the new one's."""
-    old, learner = _species_of(data), as_table(data.get("learner"))
-    data["learner"] = {k: v for k, v in learner.items() if old["learner"].get(k) != v}
-    usual = Task.named(old["task"]["kind"])
-    if Task.named(as_table(data.get("task")).get("kind", usual)) is usual:
-        _change_part(data, "task", "kind", SPECIES[species]["task"]["kind"])
-    data["species"] = species
-
-
-def _change_part(data: dict[str, Any], head: str, key: str, value: Any) -> None:
-    table = as_table(data.get(head))
-    if key == "kind":
-        family: Any = Learner if head == "learner" else Task
-        usual = "bayesian" if head == "learner" else _species_of(data)["task"]["kind"]
-        old = family.named(table.get("kind", usual))
-        new = old if value == old.kind else family.named(value)
-        if new is not old:
-            # Another kind starts from its own presets, and keeps what no theory or scale colours.
-            kept = ("outcome_unit", "configural") if head == "learner" else ("bias_sd",)
-            table = {name: table[name] for name in kept if name in table}
-            spreads = leaves(_table(data.get("spread")))
-            data["spread"] = {p: v for p, v in spreads if not p.startswith(f"{head}.")}
-        data[head] = table | {"kind": new}
-    elif head == "learner" and key == "preset":
-        preset = PARAMETER_SETS[find("preset", value, PARAMETER_SETS)]
-        if "drift_sd" in preset:  # a whole set replaces the last one
-            sets = {"preset", *(name for values in PARAMETER_SETS.values() for name in values)}
-            table = {name: old for name, old in table.items() if name not in sets}
-        data[head] = table | preset
-    else:
-        name, *cue = key.split(".", 1)
-        data[head] = _nested(table, [name.lower(), *cue], value, "default")
+    inner = _table(table)
+    if table is not None and not isinstance(table, Mapping):
+        inner[plain[0]] = table
+    inner[keys[0]] = _nested(inner.get(keys[0]), keys[1:], value, plain[1:])
+    return inner
 
 
 def parse_value(text: str) -> Any:
@@ -148,9 +176,12 @@ def parse_value(text: str) -> Any:
     try:
         return float(text)
     except ValueError:
-        words = text.strip().removeprefix("[").removesuffix("]")
-        listed = ("," in words or words != text.strip()) and not set(words) & set("+?>=[")
-        return [parse_value(word) for word in words.split(",")] if listed else text.strip()
+        pass
+    words = text.strip().removeprefix("[").removesuffix("]")
+    is_list = "," in words or words != text.strip()
+    if is_list and not set(words) & set("+?>=["):
+        return [parse_value(word) for word in words.split(",")]
+    return text.strip()
 
 
 def split_setting(text: str) -> tuple[str, str]:
@@ -162,8 +193,9 @@ def split_setting(text: str) -> tuple[str, str]:
 
 
 def parse_settings(texts: Iterable[str]) -> dict[str, Any]:
-    pairs = map(split_setting, texts)
-    return {
-        k: v.strip("\"' ") if k in ("name", "description", "citation") else parse_value(v)
-        for k, v in pairs
-    }
+    """Settings by path, from `key=value` as typed on the command line."""
+    settings = {}
+    for key, value in map(split_setting, texts):
+        is_text = key in ("name", "description", "citation")
+        settings[key] = value.strip("\"' ") if is_text else parse_value(value)
+    return settings

@@ -1,40 +1,33 @@
-"""The presets for each species, and learners and tasks read on top of them."""
+"""The species, and learners and tasks read with what each leaves unset."""
 
 from collections.abc import Mapping
-from typing import Any
 
-from cuelab.environments.tasks import Task
-from cuelab.learners import associative as _  # noqa: F401  (defining the learners names them)
-from cuelab.learners.bayesian.learner import PARAMETER_SETS, Bayesian, species_set
+from cuelab.environments.tasks import Rating, Suppression, Task
 from cuelab.learners.learner import Learner
 from cuelab.protocols.errors import find, place
 
-SPECIES: dict[str, dict[str, dict[str, Any]]] = {
-    "human": {"learner": species_set("human"), "task": {"kind": "rating"}},
-    "rat": {"learner": species_set("rat"), "task": {"kind": "suppression"}},
-}
+SPECIES: dict[str, type[Task]] = {"human": Rating, "rat": Suppression}  # each with its usual task
+USUAL_LEARNER = "bayesian"
 
 
-def as_table(data: Any) -> dict[str, Any]:
-    """A section of a study file, which may be given as just its kind."""
+def known_species(name: object) -> str:
+    return find("species", name, SPECIES)
+
+
+def _with_kind(data: object, usual: object) -> object:
+    """A section of a study file may leave out its kind, or be nothing but that."""
     if isinstance(data, Mapping):
-        return {str(key).lower(): value for key, value in data.items()}
-    return {} if data is None else {"kind": data}
+        return {"kind": usual} | {str(key).lower(): value for key, value in data.items()}
+    return usual if data is None else data
 
 
-def learner_for(species: str, data: Any) -> Learner:
+def learner_for(species: str, data: object) -> Learner:
+    """The learner that `data` is or describes, for subjects of this `species`."""
     with place("learner"):
-        if isinstance(data, Learner | type):
-            return Learner.read(data).for_species(species)
-        table = {"kind": "bayesian"} | as_table(data)
-        if "preset" in table and issubclass(Learner.named(table["kind"]), Bayesian):
-            preset = PARAMETER_SETS[find("preset", table.pop("preset"), PARAMETER_SETS)]
-            table = preset | {key.replace("-", "_"): value for key, value in table.items()}
-        return Learner.read(table).for_species(species)
+        return Learner.read(_with_kind(data, USUAL_LEARNER)).for_species(species)
 
 
-def task_for(species: str, data: Any) -> Task:
+def task_for(species: str, data: object) -> Task:
+    """The task that `data` is or describes, for subjects of this `species`."""
     with place("task"):
-        return Task.read(
-            data if isinstance(data, Task | type) else SPECIES[species]["task"] | as_table(data)
-        )
+        return Task.read(_with_kind(data, SPECIES[species]))

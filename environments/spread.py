@@ -1,66 +1,43 @@
 """Subjects who differ: numeric parameters by their dotted paths, and distributions over them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import attrs
 import numpy as np
 
-from cuelab.environments.tasks import Task
-from cuelab.learners.learner import Learner
-from cuelab.learners.parts import Limits, Number, for_cue, number, option
+from cuelab.learners.parameters import Limits, Number, number, option
+from cuelab.learners.parts import Parameter, Part
 from cuelab.learners.streams import Array
-from cuelab.protocols.errors import InputError, find, place
-
-STRUCTURAL = ("outcome_unit", "slots", "bins")
+from cuelab.protocols.errors import InputError, find, leaves, place, unknown
 
 
-@attrs.frozen
-class Parameter:
-    """A number by its path: `learner.drift_sd`, or `learner.alpha.A` for one cue."""
+def find_parameter(path: str, parts: Mapping[str, Part]) -> Parameter:
+    """The number at a `path` in one of the `parts`, unless all subjects must share it.
 
-    owner: str
-    name: str
-    cue: str | None
-    limits: Limits
-    value: float | None
+    `learner.alpha.A` is one cue's. Where `learner.alpha` is a table by cue, it means the default.
+    """
+    known = {}
+    for owner, part in parts.items():
+        for parameter, value in part.parameters():
+            if not parameter.shared:
+                known[f"{owner}.{parameter.path}"] = (parameter, value)
 
-    @classmethod
-    def at(cls, path: str, learner: Learner, task: Task) -> "Parameter":
-        parts = {"learner": learner, "task": task}
-        fields = {
-            f"{owner}.{name}": field
-            for owner, part in parts.items()
-            for name, field in part.fields().items()
-            if "limits" in field.metadata and name not in STRUCTURAL
-        }
-        words = path.strip().split(".", 2)
-        known = find("numeric parameter", ".".join(words[:2]), fields)
-        owner, name = known.split(".")
-        cue = words[2] if len(words) > 2 else None
-        if cue is not None and not fields[known].metadata["by_cue"]:
-            raise InputError(f"{known} is one number for all cues. Leave out .{cue}.")
-        value = getattr(parts[owner], name)
-        if cue is None and isinstance(value, Mapping):
-            cue = "default"
-        return cls(owner, name, cue, fields[known].metadata["limits"], for_cue(value, cue or ""))
-
-    @property
-    def path(self) -> str:
-        return ".".join(filter(None, (self.owner, self.name, self.cue)))
-
-
-def with_values(learner: Learner, task: Task, values: Mapping[str, Number]) -> tuple[Learner, Task]:
-    """The learner and task with other values, which may be arrays with one for each subject."""
-    parts: dict[str, Any] = {"learner": learner, "task": task}
-    changes: dict[str, dict[str, Any]] = {"learner": {}, "task": {}}
-    for path in sorted(values):  # a parameter comes before its cues
-        owner, name, *cue = path.split(".", 2)
-        old = changes[owner].get(name, getattr(parts[owner], name))
-        table = dict(old) if isinstance(old, Mapping) else {"default": old}
-        changes[owner][name] = table | {cue[0]: values[path]} if cue else values[path]
-    new = {o: attrs.evolve(part, **changes[o]) if changes[o] else part for o, part in parts.items()}
-    return new["learner"], new["task"]
+    words = path.strip().split(".")
+    for length in range(len(words), 1, -1):
+        try:
+            name = find("numeric parameter", ".".join(words[:length]), known)
+        except InputError:
+            continue
+        parameter, value = known[name]
+        parameter = parameter._replace(path=name)
+        cue = ".".join(words[length:])
+        if cue and not parameter.by_cue:
+            raise InputError(f"{name} is one number for all cues. Leave out .{cue}.")
+        if cue or isinstance(value, Mapping):
+            return parameter.of_cue(cue or "default", value)
+        return parameter
+    raise unknown("numeric parameter", path, known)
 
 
 @attrs.frozen(kw_only=True)
@@ -69,6 +46,15 @@ class Spread:
 
     "normal" has that centre and `sd`, and "lognormal" that mean and `sd`. Both are truncated to
     `low` and `high`, and to the values that the parameter can take. "uniform" lies between them.
+
+    Parameters
+    ----------
+    distribution : {"normal", "lognormal", "uniform"}
+        Its shape.
+    sd : float
+        Between subjects, for a normal or a lognormal.
+    low, high : float, optional
+        The ends.
     """
 
     distribution: str = option("normal", "lognormal", "uniform")
@@ -101,31 +87,26 @@ class Spread:
 
         low = limits.low if self.low is None else self.low
         high = limits.high if self.high is None else self.high
+
+        def truncated_normal(mean: Number, sd: Number, least: float, most: float) -> Array:
+            first = ndtr((least - mean) / sd)
+            last = ndtr((most - mean) / sd)
+            return np.asarray(mean + sd * ndtri(first + (last - first) * uniform))
+
         if self.sd is None:
             values = low + (high - low) * uniform
+        elif self.distribution == "normal":
+            values = truncated_normal(centre, np.maximum(self.sd, 1e-12), low, high)
         else:
-            sd, ends = np.maximum(self.sd, 1e-12), [low, high]
-            if self.distribution == "lognormal":
-                sd = np.sqrt(np.log1p((sd / centre) ** 2))
-                centre = np.log(centre) - sd**2 / 2
-                ends = [np.log(max(e, 1e-300)) for e in ends]
-            first, last = (ndtr((end - centre) / sd) for end in ends)
-            values = centre + sd * ndtri(first + (last - first) * uniform)
-            values = np.exp(values) if self.distribution == "lognormal" else values
+            log_sd = np.sqrt(np.log1p((np.maximum(self.sd, 1e-12) / centre) ** 2))
+            log_mean = np.log(centre) - log_sd**2 / 2
+            log_low, log_high = np.log(np.maximum([low, high], 1e-300))
+            values = np.exp(truncated_normal(log_mean, log_sd, log_low, log_high))
         values = np.clip(values, low, high)
         return np.asarray(np.rint(values).astype(int) if limits.whole else values)
 
     def settings(self) -> dict[str, Any]:
         return {key: value for key, value in attrs.asdict(self).items() if value is not None}
-
-
-def leaves(table: Mapping[str, Any], above: str = "") -> Iterator[tuple[str, Any]]:
-    """A nested table as dotted paths and their values."""
-    for key, value in table.items():
-        if isinstance(value, Mapping):
-            yield from leaves(value, f"{above}{key}.")
-        else:
-            yield f"{above}{key}", value
 
 
 def read_spreads(table: Any) -> dict[str, Spread]:

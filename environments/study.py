@@ -1,4 +1,4 @@
-"""A study: groups and their sizes, a learner and a task. It checks that they suit each other."""
+"""A study: groups and their sizes, a learner and a task."""
 
 from collections.abc import Mapping
 from functools import cached_property, partial
@@ -7,26 +7,33 @@ from typing import Any
 import attrs
 import numpy as np
 
-from cuelab.environments.groups import read_groups
-from cuelab.environments.species import SPECIES, learner_for, task_for
-from cuelab.environments.spread import Parameter, Spread, read_spreads, with_values
+from cuelab.environments import consistency
+from cuelab.environments.environment import Environment, suited
+from cuelab.environments.groups import (
+    MAX_SUBJECTS,
+    read_counterbalance,
+    read_factors,
+    read_groups,
+    read_sizes,
+    read_treatments,
+)
+from cuelab.environments.individuals import Individuals
+from cuelab.environments.species import known_species, learner_for, task_for
+from cuelab.environments.spread import Spread, find_parameter, read_spreads
+from cuelab.environments.subject import Subject
 from cuelab.environments.tasks import Task
-from cuelab.learners.bayesian.learner import Bayesian
 from cuelab.learners.learner import Learner
-from cuelab.learners.streams import Array, Stream, seed_of
-from cuelab.learners.trials import OUTCOME
+from cuelab.learners.parameters import Number
+from cuelab.learners.parts import Parameter
+from cuelab.learners.streams import Array, Seed, Stream, seed_of
 from cuelab.protocols.design import Protocol, known_order
-from cuelab.protocols.errors import InputError, find, place, unknown, whole_number
+from cuelab.protocols.errors import InputError, find, place, whole_number
 from cuelab.protocols.markup import html_table
-from cuelab.protocols.roles import can_make_an_inhibitor, roles
-from cuelab.protocols.tables import design_table
+from cuelab.protocols.printing import design_table
+from cuelab.protocols.roles import named_outcomes
+from cuelab.protocols.timing import UNTIMED, Timing, read_timing
 
 SUBJECTS = 24
-MAX_SUBJECTS = 2_000_000
-
-
-def _species(name: object) -> str:
-    return find("species", name, SPECIES)
 
 
 def _text(value: object) -> str:
@@ -42,24 +49,10 @@ def _contrasts(value: Any) -> tuple[str, ...]:
     return tuple(listed)
 
 
-def _sizes(value: Any, study: "Study") -> dict[str, int]:
+def _table(value: Any) -> dict[str, Any]:
     if not isinstance(value, Mapping):
-        value = dict.fromkeys(study.groups, whole_number("subjects", value, 1, MAX_SUBJECTS))
-    with place("subjects"):
-        sizes = {find("group", name, study.groups): size for name, size in value.items()}
-        for name in study.groups.keys() - sizes.keys():
-            raise InputError(f"the group '{name}' has no size. Give one for every group.")
-    return {n: whole_number(f"subjects.{n}", sizes[n], 1, MAX_SUBJECTS) for n in study.groups}
-
-
-def _spread(value: Any, study: "Study") -> dict[str, Spread]:
-    spreads = {}
-    for path, spread in read_spreads(value).items():
-        with place(f"spread.{path}"):
-            parameter = Parameter.at(path, study.learner, study.task)
-            spread.check(parameter)
-        spreads[parameter.path] = spread
-    return spreads
+        raise InputError(f"figure, data and fit are tables of keys and values, not {value!r:.60}.")
+    return dict(value)
 
 
 def _later(value: Any) -> Any:
@@ -71,6 +64,41 @@ def _later(value: Any) -> Any:
 class Study:
     """Everything that a run needs. Each argument also takes what a study file would hold for it.
 
+    Parameters
+    ----------
+    groups : dict, Protocol or str
+        Each group's protocol, by the group's name, or the protocol of the only group.
+    name, description, citation : str
+        Shown in summaries.
+    species : {"human", "rat"}
+        Gives whatever the learner and the task leave unset.
+    subjects : int or dict
+        The size of every group, or of each.
+    order : {"shuffled", "blocks", "alternating", "listed"}
+        Of the trials in a phase that states none.
+    learner : Learner, str or dict
+        The theory of learning.
+    task : Task, str or dict
+        How a prediction becomes a response.
+    spread : dict
+        How parameters vary between subjects, by path: ``{"learner.alpha": 0.1}``.
+    contrasts : list of str
+        The comparisons to report, such as "K - X by group".
+    seed : int, optional
+        Used when a run is given none.
+    timing : Timing or dict
+        For the phases that state none.
+    counterbalance : dict
+        The stimuli that play each cue's role: ``{"A": ["tone", "click"]}``.
+    factors : dict
+        Each between-subjects factor, with the groups at each of its levels.
+    treatments : dict
+        Parameters that differ in a group: ``{"lesioned": {"learner.alpha": 0.1}}``.
+    figure, data, fit : dict
+        How to draw the main figure, how to read the study's data, and what a fit found.
+
+    Examples
+    --------
     >>> Study({"blocking": "8A+ | 8AX+", "control": "8B+ | 8AX+"}, species="rat").subjects
     {'blocking': 24, 'control': 24}
     """
@@ -79,7 +107,7 @@ class Study:
     name: str = attrs.field(default="Untitled study", converter=_text)
     description: str = attrs.field(default="", converter=_text)
     citation: str = attrs.field(default="", converter=_text)
-    species: str = attrs.field(default="human", converter=_species)
+    species: str = attrs.field(default="human", converter=known_species)
     subjects: dict[str, int] = attrs.field(default=SUBJECTS, converter=_later)
     order: str = attrs.field(default="shuffled", converter=known_order)
     learner: Learner = attrs.field(default=None, converter=_later)
@@ -87,144 +115,177 @@ class Study:
     spread: dict[str, Spread] = attrs.field(factory=dict, converter=_later)
     contrasts: tuple[str, ...] = attrs.field(default=(), converter=_contrasts)
     seed: int | None = attrs.field(default=None, converter=attrs.converters.optional(seed_of))
+    timing: Timing = attrs.field(default=UNTIMED, converter=read_timing)
+    counterbalance: dict[str, tuple[str, ...]] = attrs.field(factory=dict, converter=_later)
+    factors: dict[str, dict[str, tuple[str, ...]]] = attrs.field(factory=dict, converter=_later)
+    treatments: dict[str, dict[str, float]] = attrs.field(factory=dict, converter=_later)
+    figure: dict[str, Any] = attrs.field(factory=dict, converter=_table)
+    data: dict[str, Any] = attrs.field(factory=dict, converter=_table)
+    fit: dict[str, Any] = attrs.field(factory=dict, converter=_table)
 
     def __attrs_post_init__(self) -> None:
         settle = partial(object.__setattr__, self)
-        settle("subjects", _sizes(self.subjects, self))
-        settle("learner", learner_for(self.species, self.learner))
+        settle("subjects", read_sizes(self.subjects, self.groups))
+        settle("counterbalance", read_counterbalance(self.counterbalance, self.groups))
+        settle("factors", read_factors(self.factors, self.groups))
+        settle("treatments", read_treatments(self.treatments, self.groups))
         settle("task", task_for(self.species, self.task))
-        for path in read_spreads(self.spread):
-            settle("learner", self.learner.varying(path.lower().removeprefix("learner.")))
-        settle("spread", _spread(self.spread, self))
+
+        learner = learner_for(self.species, self.learner)
+        spreads = read_spreads(self.spread)
+        for path in spreads:
+            learner = learner.varying(path.lower().removeprefix("learner."))
+        settle("learner", learner)
+        settle("spread", {})
+        for path, spread in spreads.items():
+            with place(f"spread.{path}"):
+                parameter = self.parameter(path)
+                spread.check(parameter)
+            self.spread[parameter.path] = spread
+        self._check()
+
+    def _check(self) -> None:
         whole_number("the number of subjects", sum(self.subjects.values()), 1, MAX_SUBJECTS)
-        self._check_outcomes()
-        self._check_cues()
-        if isinstance(self.learner, Bayesian) and isinstance(self.learner.evidence, tuple):
-            for name in self.learner.evidence:
-                if name.casefold() not in map(str.casefold, self.phases):
-                    with place("learner.evidence"):
-                        raise unknown("phase", name, [*self.phases, "all"])
+        consistency.check_outcomes(self.groups, self.outcomes, self.learner)
+        consistency.check_timing(self.groups, self.timing)
+        consistency.check_criteria(self.groups, self.outcomes, self.task)
+        treated = consistency.check_treatments(self.groups, self.treatments, self.learner, self.task)
+        named = {cue: f"learner.{key}" for cue, key in self.learner.named_cues().items()}
+        for path in (*self.spread, *treated):
+            named[self.parameter(path).cue or "default"] = path
+        if named.keys() - {"default"}:
+            stimuli = [name for names in self.counterbalance.values() for name in names]
+            consistency.check_named_cues(named, [*self.cues, *stimuli])
+        self.learner.check_design(self.protocols.values())
 
-    def _check_outcomes(self) -> None:
-        named = self.outcomes != (OUTCOME,)
-        for group, protocol in self.groups.items():
-            for phase in protocol.phases:
-                for name in phase.outcomes:
-                    if name not in self.outcomes:
-                        with place(f"group {group}, {phase.name}"):
-                            raise unknown("outcome", name, self.outcomes)
-            for phase, trial in protocol.trials:
-                if trial.value:
-                    with place(f"group {group}, {phase.name}, '{trial}'"):
-                        self.learner.check_outcome(trial.value)
-                        if named and trial.outcome is None:
-                            raise InputError(
-                                "this design names its outcomes, so name this one too, "
-                                f"as in A>({self.outcomes[0]})."
-                            )
-
-    def _check_cues(self) -> None:
-        cues = dict.fromkeys(cue for protocol in self.groups.values() for cue in protocol.cues)
-        for outcome in set(self.outcomes) & set(cues) - {OUTCOME}:
-            raise InputError(
-                f"{outcome} is both a cue and an outcome, and a sequence of cues is not modelled. "
-                "Present the cues together, as in AB+, or rename the outcome."
-            )
-        for names in (cues, self.outcomes):
-            spellings: dict[str, str] = {}
-            for name in names:
-                if (other := spellings.setdefault(name.casefold(), name)) != name:
-                    raise InputError(
-                        f"the design has both {other} and {name}. Use one spelling, or two names."
-                    )
-        varied = {
-            path.split(".", 2)[2]: f"spread.{path}" for path in self.spread if path.count(".") > 1
-        }
-        named = {cue: f"learner.{key}" for cue, key in self.learner.named_cues().items()} | varied
-        for cue, where in named.items():
-            if cue != "default" and cue not in self.cues:
-                with place(where):
-                    raise unknown("cue", cue, self.cues)
+    # The design.
 
     @cached_property
     def protocols(self) -> dict[str, Protocol]:
-        """The groups' protocols as they run: one with no probe ends by probing each cue."""
+        """The groups' protocols as they run: one that measures nothing ends by probing each cue."""
         taken = [phase.name for group in self.groups.values() for phase in group.phases]
         return {name: protocol.tested(taken) for name, protocol in self.groups.items()}
 
     @cached_property
     def phases(self) -> tuple[str, ...]:
-        return tuple(
-            dict.fromkeys(p.name for group in self.protocols.values() for p in group.phases)
-        )
+        """The names of all groups' phases."""
+        names = (phase.name for group in self.protocols.values() for phase in group.phases)
+        return tuple(dict.fromkeys(names))
 
     @cached_property
     def cues(self) -> tuple[str, ...]:
         """Every cue that the learner has a weight for, contexts and configural cues included."""
-        shown = (p.present(trial) for group in self.protocols.values() for p, trial in group.trials)
-        return tuple(dict.fromkeys(cue for cues in shown for cue in self.learner.sees(cues)))
+        cues: dict[str, float] = {}
+        for group, protocol in self.protocols.items():
+            configural = self.treatments.get(group, {}).get("learner.configural")
+            learner = self.learner.changed({"configural": True}) if configural else self.learner
+            for phase, trial in protocol.trials:
+                cues |= learner.sees(phase.display(trial))
+        return tuple(cues)
 
     @cached_property
     def outcomes(self) -> tuple[str, ...]:
-        names = (trial.outcome for group in self.groups.values() for _, trial in group.trials)
-        return tuple(sorted(set(filter(None, names)))) or (OUTCOME,)
+        """The names of its outcomes, or just "outcome" if it names none."""
+        return named_outcomes(self.groups.values())
 
     @cached_property
     def evidence_phases(self) -> tuple[str, ...]:
         """The phases whose trials count as evidence for choosing between rules."""
         counted = []
-        for protocol in self.protocols.values():
-            role = roles(protocol)
-            for phase in protocol.phases:
-                if phase.training_trials and self.learner.counts(phase.name, role[phase.name]):
-                    counted.append(phase.name)
+        for group in self.groups:
+            schedule = self.environment(group).schedule
+            for stage, taught in zip(schedule.stages, schedule.taught, strict=True):
+                if taught and self.learner.counts(stage):
+                    counted.append(stage.name)
         return tuple(dict.fromkeys(counted))
 
     @cached_property
     def suited_task(self) -> Task:
         """The task, with anything that it leaves to the design filled in."""
-        values = (trial.value or 0 for group in self.groups.values() for _, trial in group.trials)
-        inhibitor = any(map(can_make_an_inhibitor, self.groups.values()))
-        unit = self.learner.outcome_unit
-        return self.task.suited(unit, negative=min(values) < 0, inhibitor=inhibitor)
+        return suited(self.task, self.groups.values(), self.learner.outcome_unit)
 
     @property
     def variability(self) -> tuple[str, ...]:
         """How the study says that its subjects differ. Their orders of trials do not count."""
         sources = ["their few particles"] if self.learner.stochastic else []
         sources += self.task.variability
-        sources += [f"the spread of {path}" for path, s in self.spread.items() if s.sd != 0]
+        for path, spread in self.spread.items():
+            if spread.sd != 0:
+                sources.append(f"the spread of {path}")
         return tuple(sources)
 
+    @property
+    def ignored(self) -> list[str]:
+        """What the design states and the learner takes no notice of, in words."""
+        return consistency.ignored(self.groups, self.timing, self.learner, self.task)
+
     def parameter(self, path: str) -> Parameter:
-        return Parameter.at(path, self.learner, self.task)
+        """The number at a `path`, such as "learner.alpha.A" or "task.noise_sd"."""
+        return find_parameter(path, {"learner": self.learner, "task": self.task})
 
-    def draw(self, stream: Stream, given: Mapping[str, Array] | None = None) -> dict[str, Array]:
-        """Each subject's own values, by path. `given` replaces the study's values and spreads."""
-        given = given or {}
-        values = {path: value for path, value in given.items() if not path.startswith("spread.")}
-        for path, spread in self.spread.items():
-            parameter = self.parameter(path)
-            uniform = stream.child(f"spread {path}").uniform()
-            varied = attrs.evolve(spread, sd=given.get(f"spread.{path}", spread.sd))
-            centre = np.asarray(given.get(path, parameter.value))
-            values[path] = varied.draw(centre, parameter.limits, uniform)
-        return values
+    # Its environments and subjects.
 
-    def individuals(self, values: Mapping[str, Array]) -> tuple[Learner, Task]:
-        """The learner and task of subjects with these values of their own."""
-        return with_values(self.learner, self.suited_task, values)
+    def group_named(self, name: str | None) -> str:
+        """The group that a `name` spells. With none, the first."""
+        return find("group", name or next(iter(self.groups)), self.groups)
+
+    @cached_property
+    def _environments(self) -> dict[str, Environment]:
+        return {}
+
+    def environment(self, group: str | None = None) -> Environment:
+        """The environment in which a `group` is run, by default the first."""
+        name = self.group_named(group)
+        if name not in self._environments:
+            self._environments[name] = Environment(
+                self.protocols[name],
+                self.suited_task,
+                order=self.order,
+                timing=self.timing,
+                outcomes=self.outcomes,
+            )
+        return self._environments[name]
+
+    def individuals(
+        self, group: str, stream: Stream, numbers: Array, stated: Mapping[str, Number] | None = None
+    ) -> Individuals:
+        """The subjects of a `group` with these `numbers` and this `stream`.
+
+        `stated` replaces the study's values and the group's, by path.
+        """
+        values = {**self.treatments.get(group, {}), **(stated or {})}
+        return Individuals(self.learner, stream, numbers, self.spread, values, self.counterbalance)
+
+    def subject(self, group: str | None = None, number: int = 1, *, rng: Seed = None) -> Subject:
+        """One of the study's subjects before any trial, with the parameters that it drew.
+
+        Parameters
+        ----------
+        group : str, optional
+            Its group. By default, the first.
+        number : int
+            Its number in that group, from 1.
+        rng : int, optional
+            The run's seed. By default, the study's.
+        """
+        name = self.group_named(group)
+        seed = self.seed if rng is None else rng
+        known = {"species": self.species, "group": name, "outcomes": self.outcomes}
+        subject = Subject(self.learner, rng=seed, number=number, **known)  # type: ignore[arg-type]
+        subject.task = self.suited_task
+        subject.become(self.individuals(name, subject.individuals.stream, np.array([number])))
+        return subject
+
+    # Printing.
 
     def table(self) -> list[list[str]]:
         """The design as it would stand in a paper, with each group's size."""
         header, *rows = design_table(self.protocols)
-        return [
-            [header[0], "n", *header[1:]],
-            *([r[0], str(self.subjects[r[0]]), *r[1:]] for r in rows),
-        ]
+        table = [[header[0], "n", *header[1:]]]
+        for group, *cells in rows:
+            table.append([group, str(self.subjects[group]), *cells])
+        return table
 
     def _repr_html_(self) -> str:
-        about = (
-            f"{self.species}, {self.learner.kind} learner, {self.task.measure}, {self.order} order"
-        )
+        about = f"{self.species}, {self.learner.described}, {self.task.measure}, {self.order} order"
         return html_table([[self.name], [about]]) + html_table(self.table())

@@ -1,110 +1,250 @@
-"""One subject, taught and probed by hand."""
+"""One subject, which can be taught, probed and examined."""
 
-import itertools
 from collections.abc import Iterable, Sequence
-from typing import Self
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
-from cuelab.learners.batch import Batch, Record
-from cuelab.learners.bayesian.learner import Bayesian
-from cuelab.learners.belief import Belief, Learner
-from cuelab.learners.streams import Array, Seed, Stream, seed_of
-from cuelab.learners.trials import OUTCOME, Layout, Trials
-from cuelab.protocols.design import GROUP, Trial
+from cuelab.environments.environment import Environment
+from cuelab.environments.participant import Participant
+from cuelab.learners.layout import SPARE
+from cuelab.learners.state import Variable
+from cuelab.learners.streams import Array
+from cuelab.learners.trials import Trials
+from cuelab.protocols.design import Phase, Protocol
 from cuelab.protocols.errors import InputError, find
-from cuelab.protocols.notation import parse_cues, parse_trials
-from cuelab.protocols.roles import role_in_name
+from cuelab.protocols.notation import parse_cues, parse_protocol, parse_trials
+from cuelab.protocols.trial import Trial
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
-class Subject:
-    """A batch of one. Given a run's seed, group and number, it is that subject of that cohort.
+class _Lesson(NamedTuple):
+    """Trials with nothing left to chance, kept as arrays because they are often given again."""
 
-    >>> subject = Subject(Bayesian(inference="kalman"), rng=1).learn("8A+").learn("8AX+")
+    trials: Trials
+    type_keys: list[str]  # one for each trial
+
+
+@lru_cache(maxsize=256)
+def _trials_in(text: str) -> tuple[Trial, ...]:
+    return tuple(parse_trials(text))
+
+
+@lru_cache(maxsize=256)
+def _probe_of(text: str) -> Trial:
+    return Trial.probe(parse_cues(text.rstrip("?")))
+
+
+class Subject(Participant):
+    """A simulated person or rat. Given a run's seed, group and number, it is that very subject.
+
+    Parameters
+    ----------
+    learner : Learner, str or dict, optional
+        Its theory of learning. By default, the Bayesian one.
+    species : {"human", "rat"}
+        Gives whatever the learner leaves unset, and the usual task.
+    rng : int or numpy.random.Generator, optional
+        The seed.
+    group : str
+        The name of its group.
+    number : int
+        Its number in that group, from 1.
+    outcomes : list of str, optional
+        Named outcomes that it knows of before it meets them.
+
+    Examples
+    --------
+    >>> subject = Subject(rng=1).learn("8A+").learn("8AX+")
     >>> round(subject.probe("A"), 2), round(subject.probe("X"), 2)
     (0.99, 0.01)
     """
 
-    def __init__(
-        self,
-        learner: Learner | str | None = None,
-        *,
-        rng: Seed = None,
-        group: str = GROUP,
-        number: int = 1,
-        outcomes: Sequence[str] = (OUTCOME,),
-    ) -> None:
-        self.learner = Bayesian() if learner is None else Learner.read(learner)
-        self.seed = seed_of(rng)
-        self.outcomes = tuple(outcomes)
-        self._stream = Stream.of_subjects(self.seed, group, np.array([number]))
-        self._history: list[tuple[tuple[str, str], Trial]] = []
-        self._compounds: dict[tuple[frozenset[str], bool], int] = {}
-        self._batch: Batch | None = None
+    def __repr__(self) -> str:
+        trials = self.trials_had.total()
+        return f"<{self.species} subject after {trials:,} trials: {self.learner.described}>"
+
+    # Teaching and asking.
 
     def learn(
         self,
-        trials: str | Trial | Iterable[Trial],
+        trials: str | Trial | Iterable[Trial] | Protocol,
         *,
         phase: str = "training",
         role: str | None = None,
     ) -> Self:
-        """Teach trials in order. A `role`, or the `phase`'s name, can make them evidence."""
+        """Teach some trials in the order given, or a whole protocol in its own orders.
+
+        Parameters
+        ----------
+        trials : str, Trial, list of Trial or Protocol
+            Such as "8A+ / 8B-", or "8A+ | 8AX+".
+        phase : str
+            The name of the trials' phase. "pretraining" or "posttraining" makes them evidence.
+        role : {"pretraining", "posttraining", "training"}, optional
+            In place of the role in that name.
+
+        Returns
+        -------
+        Subject
+            Itself, so that calls can follow each other.
+        """
+        if isinstance(trials, str) and set(trials) & set("|:["):
+            trials = parse_protocol(trials)
+        if isinstance(trials, Protocol):
+            return self._go_through(trials)
         if isinstance(trials, str):
-            trials = parse_trials(trials)
-        stage = (phase, role or role_in_name(phase) or "training")
-        steps = [(stage, trial) for trial in ([trials] if isinstance(trials, Trial) else trials)]
-        for _, trial in steps:
-            self._check(trial)
-        if steps:
-            self._follow(self._ready(trial for _, trial in steps), steps)
-            self._history += steps
+            trials = _trials_in(trials)
+        listed = (trials,) if isinstance(trials, Trial) else tuple(trials)
+        if any(trial.is_probe for trial in listed):
+            raise InputError("a probe teaches nothing. Use probe() to test a subject.")
+        if any(trial.probability < 1 for trial in listed):
+            return self._go_through(Protocol([Phase(phase, listed, order="listed", role=role)]))
+        if listed:
+            lesson = self._lesson(listed, phase, role)
+            self.mind.adopt(self.individuals.learner())
+            self.mind.follow(lesson.trials)
+            self.trials_had.update(lesson.type_keys)
         return self
 
+    def _go_through(self, protocol: Protocol) -> Self:
+        driver = Environment(protocol).driver(self, protocol, measure=False)
+        driver.run()
+        visit = driver.visit
+        self.trials_had.update(visit.schedule.type_keys[kind] for kind in visit.kind[visit.happened])
+        return self
+
+    @cached_property
+    def _lessons(self) -> dict[object, _Lesson]:
+        return {}
+
+    def _lesson(self, trials: tuple[Trial, ...], phase: str, role: str | None) -> _Lesson:
+        if (trials, phase, role, self.outcomes) not in self._lessons:
+            protocol = Protocol([Phase(phase, trials, order="listed", role=role)])
+            visit = Environment().driver(self, protocol).visit
+            schedule = visit.schedule
+            probes = ~schedule.trains[visit.kind]
+            unit = self.mind.learner.outcome_unit
+            given = visit.trials(slice(0, len(schedule)), probes, unit, baseline=False)
+            rows = self.mind.meet(schedule.displays, self.outcomes)
+            keys = [schedule.type_keys[kind] for kind in visit.kind[0]]
+            self._lessons[trials, phase, role, self.outcomes] = _Lesson(given.in_rows(rows), keys)
+        return self._lessons[trials, phase, role, self.outcomes]
+
     def probe(self, cues: str | Sequence[str], outcome: str | None = None) -> float:
-        """The outcome that the subject expects from `cues`. Asking changes nothing."""
-        trial = Trial.probe(parse_cues(cues.rstrip("?")) if isinstance(cues, str) else cues)
-        prediction = self._follow(self._ready([trial]), [(("", ""), trial)]).prediction
-        return float(prediction[0, 0, self._outcome(outcome)] * self.learner.outcome_unit)
+        """Ask how much of the outcome the subject expects. Asking changes nothing.
+
+        Parameters
+        ----------
+        cues : str or list of str
+            Such as "AX", or ["tone", "light"].
+        outcome : str, optional
+            Which outcome, if it knows of several.
+        """
+        trial = _probe_of(cues) if isinstance(cues, str) else Trial.probe(cues)
+        prediction = self.mind.follow(self._lesson((trial,), "probe", None).trials).prediction
+        return float(prediction[0, 0, self._outcome(outcome)] * self.mind.learner.outcome_unit)
+
+    def respond(self, cues: str | Sequence[str], outcome: str | None = None) -> float:
+        """Test the subject in its own task: a rating from a person, and a ratio from a rat.
+
+        Parameters
+        ----------
+        cues : str or list of str
+            Such as "AX", or ["tone", "light"].
+        outcome : str, optional
+            Which outcome, if it knows of several.
+        """
+        trial = _probe_of(cues) if isinstance(cues, str) else Trial.probe(cues)
+        response = Environment().present(self, trial, phase="test").response
+        if isinstance(response, dict):
+            return response[self.outcomes[self._outcome(outcome)]]
+        return response
+
+    # Examining.
 
     def weights(self, rule: str | None = None, outcome: str | None = None) -> dict[str, float]:
-        """Each cue's mean weight under `rule`, which is by default the leading one."""
-        return {c: float(w) for c, w in self._by_cue(self._belief(rule).describe()[0, 0], outcome)}
+        """Each cue's mean weight.
+
+        Parameters
+        ----------
+        rule : str, optional
+            Under which candidate rule. By default, the leading one.
+        outcome : str, optional
+            For which outcome, if it knows of several.
+        """
+        variable = self.mind.belief.variables(["weight"])["weight"]
+        index = self._rule(rule)
+        values = variable.values[0, index] if "rule" in variable.axes else variable.values[0]
+        return {cue: float(weight) for cue, weight in self._by_cue(values, outcome).items()}
 
     def particles(self, rule: str | None = None, outcome: str | None = None) -> dict[str, Array]:
-        """Each cue's particles under `rule`. Cues that have met share their order."""
-        return dict(self._by_cue(self._belief(rule).particles(0), outcome))
+        """Each cue's particles, or draws from its posterior. Cues that have met share their order.
+
+        Parameters
+        ----------
+        rule : str, optional
+            Under which candidate rule. By default, the leading one.
+        outcome : str, optional
+            For which outcome, if it knows of several.
+        """
+        name = self.mind.learner.candidates[self._rule(rule)]
+        return self._by_cue(self.mind.belief.particles(name), outcome)
+
+    def state(self) -> "dict[str, pd.Series[float]]":
+        """All that its belief holds: each variable by name, indexed by the variable's axes."""
+        return {name: self._series(each) for name, each in self.mind.belief.state().items()}
+
+    def _series(self, variable: Variable) -> "pd.Series[float]":
+        import pandas as pd
+
+        if not variable.axes:
+            return pd.Series(variable.values)
+        layout = self.mind.belief.layout
+        labels = [variable.labels_of(axis, layout) for axis in range(len(variable.axes))]
+        index = pd.MultiIndex.from_product(labels, names=variable.columns)
+        in_use = (index.to_frame() != SPARE).all(axis=1).to_numpy()
+        return pd.Series(variable.values[0].ravel(), index)[in_use]
 
     @property
     def log_evidence(self) -> dict[str, float]:
-        """log P(all trials so far | rule)."""
-        return self._by_rule(self._ready().log_evidence)
+        """log P(all trials so far | rule), by rule."""
+        return self._by_rule("log_evidence", 0.0)
 
     @property
     def probability(self) -> dict[str, float]:
-        """P(rule | the evidence phases so far)."""
-        return self._by_rule(self._ready().evidence.probability)
+        """P(rule | the evidence phases so far), by rule."""
+        return self._by_rule("probability", 1.0)
 
     @property
     def shares(self) -> dict[str, float]:
         """The weight that the policy gives each rule."""
-        return self._by_rule(self.learner.weigh(self._ready().evidence))
+        return self._by_rule("share", 1.0)
 
     @property
     def leading_rule(self) -> str:
+        """The rule with the largest share."""
         shares = self.shares
         return max(shares, key=shares.__getitem__)
 
-    def _by_rule(self, values: Array) -> dict[str, float]:
-        return dict(zip(self.learner.candidates, values[0].tolist(), strict=True))
+    def _by_rule(self, name: str, otherwise: float) -> dict[str, float]:
+        rules = self.mind.learner.candidates
+        variable = self.mind.belief.variables([name]).get(name)
+        if variable is None or variable.axes != ("rule",):
+            return dict.fromkeys(rules, otherwise)
+        return dict(zip(rules, variable.values[0].tolist(), strict=True))
 
-    def _by_cue(self, values: Array, outcome: str | None) -> Iterable[tuple[str, Array]]:
-        scaled = values[self._outcome(outcome)] * self.learner.outcome_unit
-        return zip(self._ready().layout.cues, scaled, strict=True)
+    def _by_cue(self, values: Array, outcome: str | None) -> dict[str, Array]:
+        scaled = np.asarray(values[self._outcome(outcome)]) * self.mind.learner.outcome_unit
+        columns = self.mind.belief.layout.column
+        return {cue: scaled[columns[cue]] for cue in sorted(columns)}
 
-    def _belief(self, rule: str | None) -> Belief:
-        name = find("rule", rule or self.leading_rule, self.learner.candidates)
-        return self._ready().beliefs[self.learner.candidates.index(name)]
+    def _rule(self, name: str | None) -> int:
+        rules = self.mind.learner.candidates
+        return rules.index(find("rule", name or self.leading_rule, rules))
 
     def _outcome(self, name: str | None) -> int:
         if name is None and len(self.outcomes) > 1:
@@ -112,45 +252,3 @@ class Subject:
         if name is not None and name not in self.outcomes:
             raise InputError(f"this subject has no outcome {name}. List it: Subject(outcomes=[…]).")
         return 0 if name is None else self.outcomes.index(name)
-
-    def _check(self, trial: Trial) -> None:
-        if trial.value is None or trial.probability < 1 or not trial.cues:
-            raise InputError(
-                f"a subject learns from cues and a definite outcome, such as A+, not '{trial}'. "
-                "Use probe() to test it, and simulate() to draw chance outcomes."
-            )
-        self.learner.check_outcome(trial.value)
-        if trial.value:
-            self._outcome(trial.outcome)
-
-    def _ready(self, coming: Iterable[Trial] = ()) -> Batch:
-        """A batch with room for the coming trials.
-
-        Beliefs never grow. Random numbers are keyed, so a larger one that relives the history
-        arrives at the same state.
-        """
-        known = dict(self._compounds)
-        for trial in coming:
-            known.setdefault((frozenset(trial.cues), not trial.is_probe), len(known))
-        if not known:
-            raise InputError("this subject has met no cue yet. Teach or probe it first.")
-        if self._batch is None or len(known) > len(self._compounds):
-            cues = (self.learner.sees(tuple(cues)) for cues, _ in known)
-            layout = Layout.of(cues, (trained for _, trained in known), self.outcomes)
-            self._batch = Batch(self.learner, layout, self._stream)
-            self._compounds = known
-            if self._history:
-                self._follow(self._batch, self._history)
-        return self._batch
-
-    def _follow(self, batch: Batch, steps: list[tuple[tuple[str, str], Trial]]) -> Record:
-        shown = [trial for _, trial in steps for _ in range(trial.count)]
-        compound = np.array([[self._compounds[frozenset(t.cues), not t.is_probe] for t in shown]])
-        teaches = np.array([[not trial.is_probe for trial in shown]])
-        value = np.zeros((1, len(shown), len(self.outcomes)))
-        for t, trial in enumerate(shown):
-            if trial.value:
-                value[0, t, self._outcome(trial.outcome)] = trial.value / self.learner.outcome_unit
-        runs = itertools.groupby(steps, key=lambda step: step[0])
-        phases = [(*stage, sum(trial.count for _, trial in run)) for stage, run in runs]
-        return batch.follow(Trials.plain(compound, value, teaches, ~teaches), phases)

@@ -1,144 +1,216 @@
-"""The two halves of a theory: a `Learner` holds parameters, and its `Belief`s hold the state."""
+"""A belief holds all that a batch of subjects has learned."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import ClassVar, NamedTuple, Self
+from collections.abc import Callable, Collection, Iterable
+from typing import Any, ClassVar, Generic, TypeVar
 
-import attrs
 import numpy as np
 
-from cuelab.learners.parts import Part, number, option
-from cuelab.learners.bayesian.policies import Evidence
-from cuelab.learners.streams import Array, Stream
-from cuelab.learners.trials import Layout, Trace, Trials
+from cuelab.learners.layout import Layout
+from cuelab.learners.parameters import ByCue, cue_table
+from cuelab.learners.state import State, Trace, Variable
+from cuelab.learners.streams import GOLDEN, Array, Stream, mix
+from cuelab.learners.trials import Presentation, Trials
 from cuelab.protocols.errors import InputError
 
-
-class Belief(ABC):
-    """What a batch of subjects believes about the cues' weights. Arrays start with the subject."""
-
-    quantities: ClassVar[tuple[str, ...]] = ("mean", "sd")
-
-    def __init__(self, layout: Layout) -> None:
-        self.layout = layout
-        self.offered = np.ones((1, len(layout.outcomes)), bool)
-
-    @abstractmethod
-    def predict(self, compound: Array) -> Array:
-        """The expected outcomes, `[subject, outcome]`, of each subject's compound."""
-
-    @abstractmethod
-    def learn(self, compound: Array, value: Array, teaches: Array) -> tuple[Array, Array] | None:
-        """One trial, for the subjects that it `teaches`. May return evidence and sample size."""
-
-    @abstractmethod
-    def describe(self) -> Array:
-        """The `quantities` of every weight, as `[subject, quantity, outcome, cue]`."""
-
-    def particles(self, subject: int) -> Array:
-        """One subject's particles, as `[outcome, cue, particle]`."""
-        raise InputError("only the Bayesian learner has particles, and not on a grid.")
-
-    def follow(self, trials: Trials, *, record: bool = False) -> Trace:
-        """The trial loop: measure, then learn, then record."""
-        trace = Trace.blank(trials, len(self.layout.cues), record * len(self.quantities))
-        measured = trials.measured.sum(axis=0)
-        teaches = trials.teaches.sum(axis=0)
-        for t, compound in enumerate(trials.compound.T):
-            if measured[t]:
-                trace.prediction[:, t] = self.predict(compound)
-                if (trials.context[:, t] >= 0).any():
-                    trace.before[:, t] = self.predict(np.maximum(trials.context[:, t], 0))
-            self.offered = trials.offered[:, t]
-            if teaches[t] and (
-                step := self.learn(compound, trials.value[:, t], trials.teaches[:, t])
-            ):
-                trace.log_evidence[:, t], trace.sample_size[:, t] = step
-            if record:
-                trace.state[:, t] = self.describe()
-        return trace
+Theory = TypeVar("Theory")
 
 
-class Cost(NamedTuple):
-    """Roughly what one subject takes, to size blocks of work and refuse impossible jobs."""
+class Belief(ABC, Generic[Theory]):
+    """What a batch of subjects has learned. Subclass this to write a theory of your own.
 
-    memory: float  # bytes
-    work: float  # nanoseconds a trial
+    Write `begin`, `predict`, `learn` and `state`. Keep all state in array attributes whose first
+    axis is the subject. Then a subject who is only being tested, while others are taught, is put
+    back as it was.
 
+    Parameters
+    ----------
+    learner : Learner
+        The parameters. Read them as they are needed, since a phase may change them.
+    layout : Layout
+        The names of the `cues` and `outcomes`, in the order of their axes.
+    stream : Stream
+        Random numbers, with one key for each subject.
 
-@attrs.frozen(kw_only=True)
-class Learner(Part, ABC):
-    """A theory of learning. It sees outcomes divided by `outcome_unit`.
+    Attributes
+    ----------
+    subjects : int
+        How many subjects there are.
 
-    With `configural`, each compound also presents a cue of its own, named like `A&B`.
+    Examples
+    --------
+    >>> import cuelab
+    >>> class Tally(cuelab.Belief):
+    ...     def begin(self):
+    ...         self.total = np.zeros((self.subjects, len(self.layout.outcomes)))
+    ...     def predict(self, trial):
+    ...         return self.total
+    ...     def learn(self, trial):
+    ...         self.total += trial.outcome
+    ...     def state(self):
+    ...         return {"total": cuelab.Variable(self.total, ["outcome"])}
+    >>> class Counter(cuelab.Learner):
+    ...     belief = Tally
+    >>> cuelab.Subject(Counter()).learn("3A+ / 2B-").probe("A")
+    3.0
     """
 
-    outcome_unit: float = number(1.0, 1e-6)
-    configural: bool = option(False, True)
+    minds_learns: ClassVar[bool] = False  # whether `learn` itself spares those who do not learn
 
-    @property
-    def candidates(self) -> tuple[str, ...]:
-        """The name of each belief that a subject holds."""
-        return (self.kind,)
+    def __init__(self, learner: Theory, layout: Layout, stream: Stream) -> None:
+        self.learner = learner
+        self.layout = layout
+        self.stream = stream
+        self.subjects = len(stream.keys)
+        self.trials_met = np.zeros(self.subjects, np.uint64)
+        self.least_sample = np.full(self.subjects, np.inf)  # effective size, if it has particles
+        self.map: Callable[..., Iterable[Any]] = map  # may use spare threads
+        self.begin()
 
     @abstractmethod
-    def beliefs(self, layout: Layout, stream: Stream) -> list[Belief]:
-        """New beliefs, one for each candidate, for the subjects that `stream` has keys for."""
+    def begin(self) -> None:
+        """Make the arrays, as they are before any trial."""
 
-    def sees(self, cues: Sequence[str]) -> tuple[str, ...]:
-        """The cues that this learner takes from a compound."""
-        configural = self.configural and len(cues) > 1
-        return (*cues, "&".join(sorted(cues))) if configural else tuple(cues)
+    @abstractmethod
+    def predict(self, trial: Presentation) -> Array:
+        """The outcomes, `[subject, outcome]`, that `trial` leads to expect. Change nothing."""
 
-    def for_species(self, species: str) -> Self:
-        """This learner, with the species' values for whatever the user left unset."""
-        return self
+    @abstractmethod
+    def learn(self, trial: Presentation) -> Array | None:
+        """Learn from `trial`. This may return the log probability that it gave the outcome."""
 
-    def varying(self, name: str) -> Self:
-        """This learner, ready for subjects to differ in the parameter `name`."""
-        return self
+    @abstractmethod
+    def state(self) -> State:
+        """Its `Variable`s, by name.
 
-    @property
-    def stochastic(self) -> bool:
-        """Whether the theory itself makes subjects differ, as few particles do."""
+        One named "weight", by outcome and cue, fills the table of weights. Without it, a cue's
+        weight is what the cue predicts alone.
+        """
+
+    def observe(self, trial: Presentation) -> None:  # noqa: B027
+        """Meet the cues of a `trial` that has no outcome at all. By default nothing changes."""
+
+    def elapse(self, seconds: Array) -> None:  # noqa: B027
+        """Let `seconds[subject]` pass before a trial. By default nothing changes."""
+
+    def adopt(self, learner: Theory) -> None:
+        """Go on with the parameters of another `learner`, and all that has been learned."""
+        self.learner = learner
+
+    def admit(self, new_cues: list[int]) -> bool:
+        """Take in the layout's last display, whose `new_cues` have taken spare columns.
+
+        Returns whether that worked. If not, a larger belief relives the trials so far.
+        """
         return False
 
-    @property
-    def described(self) -> str:
-        """What a summary calls this learner."""
-        return f"{self.kind} learner"
+    def particles(self, rule: str | None = None) -> Array:
+        """Draws from the first subject's posterior under `rule`, as `[outcome, cue, draw]`."""
+        raise InputError("only the Bayesian learner has particles, and not on a grid.")
 
-    def counts(self, phase: str, role: str) -> bool:
-        """Whether a phase's trials are evidence for choosing between the candidates."""
-        return False
+    def by_cue(self, value: ByCue) -> Array:
+        """A parameter's `value`, which may be a table by cue, as `[subject, cue]`."""
+        return cue_table(value, self.layout.cues, self.subjects)
 
-    @property
-    def rule_odds(self) -> Array:
-        """The prior probability of each candidate."""
-        return np.full(len(self.candidates), 1 / len(self.candidates))
+    def noise(self, purpose: str) -> Stream:
+        """Random numbers for some `purpose`, which are new on each trial that a subject learns."""
+        return Stream(mix(self.stream.child(purpose).keys + self.trials_met * GOLDEN))
 
-    @property
-    def needs_threshold(self) -> bool:
-        """Whether single cues alone would favour a candidate, which must then be taken off."""
-        return False
+    def follow(self, trials: Trials, record: Collection[str] = ()) -> Trace:
+        """Go through `trials`: wait, predict, learn, and `record` variables after watched ones."""
+        trace = Trace.blank(trials)
+        keeps_time = type(self).elapse is not Belief.elapse
+        pauses = (trials.pause.any(axis=0) & keeps_time).tolist()
+        measured = trials.measured.any(axis=0).tolist()
+        has_baseline = (trials.baseline >= 0).any(axis=0).tolist()
+        teaches = trials.teaches.any(axis=0).tolist()
+        observes = trials.observes.any(axis=0).tolist()
+        watched = (trials.watched & bool(record)).tolist()
+        nothing = np.zeros(trials.value[:, 0].shape)
+        recorder = _Recorder(trace.state, sum(watched))
 
-    def weigh(self, evidence: Evidence) -> Array:
-        """The share of each candidate in a subject's answer."""
-        return evidence.probability
+        for t, display in enumerate(trials.display.T):
+            offered = trials.offered[:, t]
+            learns = trials.teaches[:, t]
+            if pauses[t]:
+                self._for_some(trials.pause[:, t] > 0, self.elapse, trials.pause[:, t])
+            if measured[t]:
+                question = Presentation(self.layout, display, nothing, offered, learns)
+                trace.prediction[:, t] = self.predict(question)
+                if has_baseline[t]:
+                    question.display = np.maximum(trials.baseline[:, t], 0)
+                    trace.before[:, t] = self.predict(question)
+            if teaches[t]:
+                lesson = Presentation(self.layout, display, trials.value[:, t], offered, learns)
+                evidence = self._meet(self.learn, lesson)
+                if evidence is not None:
+                    trace.log_evidence[:, t] = np.where(learns, evidence, 0)
+            if observes[t]:
+                lesson = Presentation(self.layout, display, nothing, offered, trials.observes[:, t])
+                self._meet(self.observe, lesson)
+            if watched[t]:
+                recorder.add(self.variables(record))
+        return trace
 
-    def cost(self, layout: Layout) -> Cost:
-        return Cost(64.0 * len(layout.cues) * len(layout.outcomes), 100.0 * len(layout.outcomes))
+    def _meet(self, method: Callable[[Presentation], Any], trial: Presentation) -> Array | None:
+        if self.minds_learns:
+            evidence: Array | None = method(trial)
+        else:
+            evidence = self._for_some(trial.learns, method, trial)
+        self.trials_met += trial.learns
+        return evidence
 
-    @property
-    def reach(self) -> float:
-        """The largest outcome, in standard units, that the parameters suit."""
-        return 3.0
+    def _for_some(self, chosen: Array, method: Callable[[Any], Any], argument: object) -> Any:
+        """Call `method`, and then put the subjects who are not `chosen` back as they were."""
+        if chosen.all():
+            return method(argument)
+        others = np.flatnonzero(~chosen)
+        kept = {}
+        for name, value in vars(self).items():
+            if isinstance(value, np.ndarray) and value.shape[:1] == (self.subjects,):
+                kept[name] = value[others]
+        result = method(argument)
+        for name, rows in kept.items():
+            value = getattr(self, name)
+            if not (value.flags.owndata and value.flags.writeable):  # it may be the trial's own
+                value = value.copy()
+                setattr(self, name, value)
+            value[others] = rows
+        return result
 
-    def check_outcome(self, value: float) -> None:
-        """Refuse an outcome that this learner cannot make sense of."""
-        if abs(value) > self.reach * self.outcome_unit:
-            raise InputError(
-                f"an outcome of {value:g} is off the model's scale, where a standard outcome is "
-                f"{self.outcome_unit:g} and the limit is {self.reach * self.outcome_unit:g}. Say "
-                f"how large a standard outcome is, as in learner.outcome_unit={abs(value):g}."
-            )
+    def variables(self, names: Collection[str]) -> State:
+        """Those of `names` that it has. Every belief has "weight"."""
+        state = self.state()
+        if "weight" in names and "weight" not in state:
+            state["weight"] = Variable(self._each_cue_alone(), ["outcome", "cue"])
+        return {name: state[name] for name in names if name in state}
+
+    def _each_cue_alone(self) -> Array:
+        layout = self.layout
+        nothing = np.zeros((self.subjects, len(layout.outcomes)))
+        nobody = np.zeros(self.subjects, bool)
+        weights = np.zeros((*nothing.shape, len(layout.cues)))
+        alone = {cues[0]: row for row, cues in enumerate(layout.compounds) if len(cues) == 1}
+        for cue, row in alone.items():
+            display = np.full(self.subjects, row)
+            trial = Presentation(layout, display, nothing, nothing == 0, nobody)
+            weights[..., cue] = self.predict(trial)
+        return weights
+
+
+class _Recorder:
+    """Copies variables, trial after trial, into arrays that start `[subject, trial]`."""
+
+    def __init__(self, record: State, trials: int) -> None:
+        self.record = record
+        self.trials = trials
+        self.done = 0
+
+    def add(self, state: State) -> None:
+        for name, variable in state.items():
+            if name not in self.record:
+                subjects, *shape = variable.values.shape
+                room = np.empty((subjects, self.trials, *shape))
+                self.record[name] = variable.with_values(room)
+            self.record[name].values[:, self.done] = variable.values
+        self.done += 1

@@ -1,144 +1,38 @@
-"""Parts: small frozen classes of parameters that check themselves and have a name in files."""
+"""Parts: small frozen classes of parameters, which have a name in files."""
 
 import gc
 import inspect
-import math
 import re
 import sys
-from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, ClassVar, NamedTuple, Self
 
 import attrs
 import numpy as np
 
+from cuelab.learners.parameters import Limits, for_cue
 from cuelab.learners.streams import Array
 from cuelab.protocols.errors import InputError, find, place, table_of
 
-# Where subjects differ, a number becomes an array with one value for each.
-Number: TypeAlias = float | Array
-ByCue: TypeAlias = Number | Mapping[str, Number]
-Interval: TypeAlias = tuple[float, float]
-
-LARGEST = 1e6  # keeps squares and their sums far from the end of float32
+_DECLARATION = type(attrs.field())  # what `number` leaves in a class that attrs has not finished
 
 
-class Unstated(float):
-    """A default that the user did not state, and that a species may therefore replace."""
+class Parameter(NamedTuple):
+    """One number of a part, by its path: `drift_sd`, `alpha.A` or `rules.capped.ceiling`."""
 
+    path: str
+    value: float | None
+    limits: Limits
+    about: str
+    by_cue: bool
+    fitted: bool
+    initial: bool
+    shared: bool
+    cue: str | None = None
 
-class Limits(NamedTuple):
-    """The values that a parameter may take, and the usual ones, which a fit searches."""
-
-    low: float
-    high: float
-    usual: Interval = (0, 1)
-    whole: bool = False
-
-    def check(self, name: str, value: Any) -> Any:
-        if isinstance(value, np.ndarray) and value.ndim == 1:
-            self.check(name, value.min().item())
-            self.check(name, value.max().item())
-            return value
-        kind = "a whole number" if self.whole else "a number"
-        real = isinstance(value, int | float | np.integer | np.floating) and not isinstance(
-            value, bool
-        )
-        if real and value < self.low:
-            raise InputError(f"{name} must be at least {self.low:,.10g}, not {value}.")
-        if real and value > self.high:
-            raise InputError(f"{name} is {value}, and the limit is {self.high:,.10g}. Lower it.")
-        if not real or math.isnan(value) or (self.whole and value % 1):
-            raise InputError(f"{name} must be {kind}, not {value!r}.")
-        if isinstance(value, Unstated):
-            return value
-        return int(value) if self.whole else float(value)
-
-
-def number(
-    default: float | None,
-    low: float = -LARGEST,
-    high: float = LARGEST,
-    *,
-    usual: Interval | None = None,
-    whole: bool = False,
-    by_cue: bool = False,
-    fitted: bool = False,
-) -> Any:
-    """A numeric parameter. With `by_cue` it may be a table, such as `{A = 0.4, default = 0.2}`.
-
-    A fit that is not told what to free frees those that are `fitted`.
-    """
-    limits = Limits(low, high, usual or (low, high), whole)
-
-    def convert(value: Any, field: "attrs.Attribute[Any]") -> Any:
-        if value is None and default is None:
-            return None
-        if by_cue and isinstance(value, Mapping):
-            table = {"default": default, **value}
-            return {cue: limits.check(f"{field.name}.{cue}", v) for cue, v in table.items()}
-        return limits.check(field.name, value)
-
-    return _field(default, convert, limits=limits, by_cue=by_cue, fitted=fitted)
-
-
-def option(*names: str | bool) -> Any:
-    """A parameter that takes one of a few values. The first is the default."""
-
-    def convert(value: Any, field: "attrs.Attribute[Any]") -> Any:
-        if isinstance(names[0], str):
-            return find(field.name, value, map(str, names))
-        if not isinstance(value, bool):
-            raise InputError(f"{field.name} must be true or false, not {value!r}.")
-        return value
-
-    return _field(names[0], convert)
-
-
-def interval(default: Interval | None = None, *, by_cue: bool = False) -> Any:
-    """A parameter `[low, high]`. With `by_cue` it may be a table of them."""
-
-    def check(name: str, value: Any) -> Interval:
-        if isinstance(value, str) or not isinstance(value, Sequence) or len(value) != 2:
-            raise InputError(f"{name} must be two numbers, such as [0, 1], not {value!r}.")
-        low, high = (Limits(-LARGEST, LARGEST).check(name, end) for end in value)
-        if not high - low >= 1 / LARGEST:
-            raise InputError(f"{name} must run from low to high, not from {low:g} to {high:g}.")
-        return low, high
-
-    def convert(value: Any, field: "attrs.Attribute[Any]") -> Any:
-        if value is None and default is None:
-            return None
-        if by_cue and isinstance(value, Mapping):
-            return {cue: check(f"{field.name}.{cue}", ends) for cue, ends in value.items()}
-        return check(field.name, value)
-
-    return _field(default, convert, by_cue=by_cue)
-
-
-def _field(default: Any, convert: Any, **metadata: Any) -> Any:
-    converter = attrs.Converter(convert, takes_field=True)
-    return attrs.field(default=default, converter=converter, metadata=metadata, kw_only=True)
-
-
-def for_cue(value: Any, cue: str) -> Any:
-    """A parameter's value for one cue."""
-    return value.get(cue, value.get("default")) if isinstance(value, Mapping) else value
-
-
-def cue_table(value: ByCue, cues: Sequence[str], subjects: int) -> Array:
-    """A parameter laid out as `[subject, cue]`."""
-    table = np.empty((subjects, len(cues)))
-    if isinstance(value, Mapping):
-        for column, cue in enumerate(cues):
-            table[:, column] = for_cue(value, cue)
-    else:
-        table.T[:] = value
-    return table
-
-
-def shaped(value: Number, like: Array) -> Array:
-    """A parameter shaped to broadcast against an array whose first axis is the subject."""
-    return np.asarray(value).reshape((-1,) + (1,) * (like.ndim - 1))
+    def of_cue(self, cue: str, table: object) -> "Parameter":
+        """The entry for `cue`, of a parameter whose whole value is `table`."""
+        return self._replace(path=f"{self.path}.{cue}", value=for_cue(table, cue), cue=cue)
 
 
 def _is_built_in(part: type) -> bool:
@@ -159,15 +53,32 @@ class Part:
         if "kind" not in vars(cls):
             cls.kind = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "-", cls.__name__).lower()
 
+    def __new__(cls, *_: object, **__: object) -> Self:
+        for ancestor in cls.__mro__[:-2]:
+            for name, value in vars(ancestor).items():
+                if type(value) is _DECLARATION:
+                    raise InputError(
+                        f"{ancestor.__name__} has the parameter {name}, so it needs "
+                        "@attrs.frozen(kw_only=True) on the line above `class`."
+                    )
+        return super().__new__(cls)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({getattr(self, '__dict__', '') or ''})"
+
+    # Names, which are looked up only when a file or a command is read.
+
     @classmethod
     def kinds(cls) -> dict[str, type[Self]]:
         """Every class of this family, by name. Ours come first, and then a user's newest."""
         theirs = [part.kind for part in cls._descendants() if not _is_built_in(part)]
         if len(set(theirs)) < len(theirs):
             gc.collect()  # attrs and Dask leave unfinished copies of a class behind them
-        found = {part.kind: part for part in cls._descendants()}
-        ours = {part.kind: part for part in cls._descendants() if _is_built_in(part)}
-        return {kind: part for kind, part in (found | ours).items() if not inspect.isabstract(part)}
+        found = {}
+        for part in sorted(cls._descendants(), key=_is_built_in):
+            if not inspect.isabstract(part):
+                found[part.kind] = part
+        return found
 
     @classmethod
     def _descendants(cls) -> list[type[Self]]:
@@ -178,55 +89,159 @@ class Part:
 
     @classmethod
     def known(cls) -> list[str]:
+        """The names of this family's classes."""
         return list(cls.kinds())
 
     @classmethod
     def named(cls, kind: object) -> type[Self]:
+        """The class that `kind` names, or is."""
         if isinstance(kind, type) and issubclass(kind, cls):
             return kind
         kinds = cls.kinds()
         return kinds[find(cls.kind, kind, kinds)]
 
     @classmethod
-    def fields(cls) -> dict[str, "attrs.Attribute[Any]"]:
-        fields = attrs.fields_dict(cls) if attrs.has(cls) else {}
-        return {name: field for name, field in fields.items() if not name.startswith("_")}
-
-    @classmethod
-    def read(cls, data: Any) -> Self:
+    def read(cls, data: object) -> Self:
         """A part from what a file holds: its kind, or a table of its kind and parameters."""
         if isinstance(data, cls):
             return data
-        if isinstance(data, type) and issubclass(data, cls):
-            return data()
         values = dict(data) if isinstance(data, Mapping) else {"kind": data}
-        part = cls.named(values.pop("kind", ""))
-        with place(part.kind):
-            values = table_of(values, part.fields())
-        return part(**values)
+        return cls.named(values.pop("kind", "")).from_table(values)
+
+    @classmethod
+    def from_table(cls, values: Mapping[str, object]) -> Self:
+        """A part of this class, with these parameters."""
+        with place(cls.kind):
+            values = table_of(values, cls.fields())
+        return cls(**values)
+
+    # Parameters.
+
+    @classmethod
+    def fields(cls) -> dict[str, "attrs.Attribute[Any]"]:
+        """The declarations of its parameters, by name."""
+        fields = attrs.fields_dict(cls) if attrs.has(cls) else {}
+        return {name: field for name, field in fields.items() if not name.startswith("_")}
 
     def settings(self) -> dict[str, Any]:
         """The table that `read` turns back into this part."""
-        values = {name: getattr(self, name) for name in self.fields()}
-        return {"kind": self.kind} | {k: v for k, v in values.items() if v is not None}
+        table = {"kind": self.kind}
+        for name in self.fields():
+            if getattr(self, name) is not None:
+                table[name] = getattr(self, name)
+        return table
+
+    @property
+    def title(self) -> str:
+        """What it is called among others of its family."""
+        return getattr(self, "name", None) or self.kind
+
+    def inner_parts(self) -> dict[str, "Part"]:
+        """The parts that it holds, by path: `policy`, or `rules.noisy-max`."""
+        found = {}
+        for name in self.fields():
+            value = getattr(self, name)
+            if isinstance(value, Part):
+                found[name] = value
+            elif isinstance(value, tuple) and value and isinstance(value[0], Part):
+                found |= {f"{name}.{part.title}": part for part in value}
+        return found
+
+    def parameters(self) -> Iterator[tuple[Parameter, object]]:
+        """Each numeric parameter, its inner parts' too, with its whole value."""
+        for name, field in self.fields().items():
+            if "limits" in field.metadata:
+                value = getattr(self, name)
+                yield Parameter(name, for_cue(value, "default"), **field.metadata), value
+        for above, part in self.inner_parts().items():
+            for parameter, value in part.parameters():
+                yield parameter._replace(path=f"{above}.{parameter.path}"), value
+
+    def changed(self, changes: Mapping[str, object]) -> Self:
+        """This part with other values, each by its path, such as `{"alpha.A": 0.4}`.
+
+        A number may be an array, with a value for each subject.
+        """
+        values: dict[str, Any] = {}
+        for_inner: dict[str, dict[str, object]] = {}
+        inner = self.inner_parts()
+        for path in sorted(changes):  # a parameter comes before its cues
+            above = next((name for name in inner if path.startswith(f"{name}.")), None)
+            if above is not None:
+                for_inner.setdefault(above, {})[path.removeprefix(f"{above}.")] = changes[path]
+                continue
+            name, _, entry = path.partition(".")
+            with place(self.kind):
+                name = find("key", name, self.fields())
+            if entry:
+                table = _as_table(values.get(name, getattr(self, name)))
+                table[entry] = changes[path]
+                values[name] = table
+            else:
+                values[name] = changes[path]
+        part = attrs.evolve(self, **values) if values else self  # type: ignore[misc]
+        for above, own in for_inner.items():
+            part = part._with_inner(above, lambda old, own=own: old.changed(own))  # type: ignore[misc]
+        return part
+
+    def _with_inner(self, path: str, change: Callable[["Part"], "Part"]) -> Self:
+        name, _, title = path.partition(".")
+        held = getattr(self, name)
+        if title:
+            new = [change(part) if part.title == title else part for part in held]
+            return attrs.evolve(self, **{name: new})  # type: ignore[misc]
+        return attrs.evolve(self, **{name: change(held)})  # type: ignore[misc]
+
+    def _arrays(self) -> dict[str, Array]:
+        """The parameters in which subjects differ, by path."""
+        found = {}
+        for parameter, value in self.parameters():
+            entries = value.items() if isinstance(value, Mapping) else [("", value)]
+            for cue, entry in entries:
+                if isinstance(entry, np.ndarray):
+                    found[f"{parameter.path}.{cue}" if cue else parameter.path] = entry
+        return found
 
     @property
     def subjects(self) -> int:
         """How many subjects its parameters have values for: 1, unless they differ."""
-        tables = (v.values() if isinstance(v, Mapping) else [v] for v in self.settings().values())
-        return max(
-            (len(v) for table in tables for v in table if isinstance(v, np.ndarray)), default=1
-        )
+        return max(map(len, self._arrays().values()), default=1)
 
-    def __repr__(self) -> str:
-        return f"{type(self).__name__}({getattr(self, '__dict__', '') or ''})"
+    def of_subjects(self, rows: Array | int) -> Self:
+        """This part for some of the subjects who differ in it, or for one."""
+        return self.changed({path: values[rows] for path, values in self._arrays().items()})
 
     def named_cues(self) -> dict[str, str]:
         """The cues that parameters mention, each with the parameter that does."""
-        return {
-            cue: name
-            for name, field in self.fields().items()
-            if field.metadata.get("by_cue") and isinstance(getattr(self, name), Mapping)
-            for cue in getattr(self, name)
-            if cue != "default"
-        }
+        found = {}
+        for name, field in self.fields().items():
+            value = getattr(self, name)
+            if field.metadata.get("by_cue") and isinstance(value, Mapping):
+                found |= dict.fromkeys(value.keys() - {"default"}, name)
+        for above, part in self.inner_parts().items():
+            found |= dict.fromkeys(part.named_cues(), above)
+        return found
+
+    def check_saves_whole(self) -> None:
+        """Refuse a part that a study file would bring back as something else."""
+        name = type(self).__name__
+        family = next(cls for cls in type(self).__mro__ if Part in cls.__bases__)
+        if family.kinds().get(self.kind) is not type(self):  # type: ignore[attr-defined]
+            raise InputError(
+                f"{name} cannot be saved, because a study file would take '{self.kind}' for "
+                'another class. Give it a name of its own, as in kind = "my-own".'
+            )
+        extra = set(getattr(self, "__dict__", ())) - set(self.fields())
+        for key in sorted(extra):
+            raise InputError(
+                f"{name} cannot be saved, because a study file would lose its '{key}'. Declare "
+                f"it as a parameter, {key}: float = cuelab.number(…), in a class with "
+                "@attrs.frozen(kw_only=True)."
+            )
+
+
+def _as_table(value: object) -> dict[str, object]:
+    """A parameter as a table by cue."""
+    if isinstance(value, Mapping):
+        return dict(value)
+    return {} if value is None else {"default": value}

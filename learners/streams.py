@@ -6,7 +6,7 @@ next in a sequence. So it cannot depend on threads, on the cohort's size or on a
 
 import hashlib
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any, TypeAlias
 
@@ -51,21 +51,45 @@ def seed_of(rng: Seed) -> int:
 
 @attrs.frozen(eq=False)
 class Stream:
-    """An array of keys, each good for one draw. `child` gives new keys for another."""
+    """Random numbers that repeat: an array of keys, each good for one draw.
+
+    Parameters
+    ----------
+    keys : array
+        One for each draw. The first axis is the subject.
+
+    Examples
+    --------
+    >>> stream = Stream.of_subjects(1, "main", np.arange(4))
+    >>> stream.child("weights").over(["A", "B"], 3).normal().shape
+    (4, 2, 3)
+    """
 
     keys: Array
 
     @classmethod
     def of_subjects(cls, seed: int, group: str, numbers: Array) -> "Stream":
+        """The stream of the subjects with these `numbers`, in a `group` of a run with a `seed`."""
         start = np.uint64(key_of(f"{seed} {group}"))
         return cls(mix(start + numbers.astype(np.uint64) * GOLDEN))
 
     def child(self, purpose: str) -> "Stream":
+        """New keys, for a draw with another `purpose`."""
         return Stream(mix(self.keys + np.uint64(key_of(purpose))))
 
     def across(self, keys: Array) -> "Stream":
         """One more axis, with a draw for each of `keys`."""
         return Stream(mix(self.keys[..., None] + keys))
+
+    def over(self, *axes: Sequence[str] | int) -> "Stream":
+        """More `axes`, each a list of names or a length, with a draw for every combination."""
+        stream = self
+        for axis in axes:
+            if isinstance(axis, int | np.integer):
+                stream = stream.across(np.arange(1, axis + 1, dtype=np.uint64) * GOLDEN)
+            else:
+                stream = stream.across(keys_of(axis))
+        return stream
 
     def uniform(self) -> Array:
         """Draws strictly between 0 and 1."""

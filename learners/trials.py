@@ -1,98 +1,128 @@
 """Trials as arrays: the form in which beliefs take them."""
 
-from collections.abc import Iterable, Sequence
-from functools import cached_property
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import attrs
 import numpy as np
 
+from cuelab.learners.layout import Layout
 from cuelab.learners.streams import Array
+from cuelab.protocols.timing import Display
 
-OUTCOME = "outcome"  # the name of the outcome in a design that names none
+
+class Stage(NamedTuple):
+    """All that a learner is told about a phase."""
+
+    name: str = "training"
+    role: str = "training"
 
 
-@attrs.frozen(eq=False, slots=False)
-class Layout:
-    """The cues, compounds and outcomes that subjects will meet.
+@attrs.frozen(eq=False, kw_only=True)
+class Trials:
+    """A run of trials for a batch of subjects. Arrays start `[subject, trial]`."""
 
-    Cues are sorted by name, so that nothing depends on how a compound was typed.
+    display: Array  # which of the layout's displays is shown
+    value: Array  # [..., outcome]: how much of each comes, in standard units
+    teaches: Array  # whether the subject is told the outcome, and learns
+    observes: Array  # whether the subject meets the cues with no outcome at all
+    measured: Array  # whether a prediction is wanted, before any feedback
+    baseline: Array  # the display of the context alone, if its prediction is wanted too, or -1
+    offered: Array  # [..., outcome]: the answers on offer
+    pause: Array  # the seconds that pass before the trial
+    stages: Sequence[Stage]  # [trial]
+    watched: Array  # [trial]: whether the belief's state is wanted after it
+
+    @classmethod
+    def one(cls, trial: "Presentation", *, teaches: bool) -> "Trials":
+        """A single trial, which either teaches or is only measured."""
+        shape = (len(trial.display), 1)
+        return cls(
+            display=trial.display[:, None],
+            value=trial.outcome[:, None],
+            teaches=trial.learns[:, None] & teaches,
+            observes=np.zeros(shape, bool),
+            measured=np.full(shape, not teaches),
+            baseline=np.full(shape, -1),
+            offered=trial.offered[:, None],
+            pause=np.zeros(shape),
+            stages=[Stage()],
+            watched=np.zeros(1, bool),
+        )
+
+    @classmethod
+    def joined(cls, runs: Sequence["Trials"]) -> "Trials":
+        """Runs of trials, one after another."""
+        arrays = {}
+        for name in _BY_SUBJECT:
+            arrays[name] = np.concatenate([getattr(run, name) for run in runs], axis=1)
+        stages = [stage for run in runs for stage in run.stages]
+        return cls(**arrays, stages=stages, watched=np.concatenate([run.watched for run in runs]))
+
+    def columns(self, chosen: Array) -> "Trials":
+        """The `chosen` trials, of every subject."""
+        arrays = {name: getattr(self, name)[:, chosen] for name in _BY_SUBJECT}
+        stages = [self.stages[column] for column in chosen]
+        return Trials(**arrays, stages=stages, watched=self.watched[chosen])
+
+    def in_rows(self, rows: Array) -> "Trials":
+        """The same trials for another layout, in which the displays have these `rows`."""
+        baseline = np.where(self.baseline < 0, -1, rows[self.baseline])
+        return attrs.evolve(self, display=rows[self.display], baseline=baseline)
+
+    @property
+    def changes_anything(self) -> bool:
+        """Whether a belief could be any different after these trials."""
+        return bool(self.teaches.any() or self.observes.any() or self.pause.any())
+
+    def __len__(self) -> int:
+        return len(self.stages)
+
+
+_BY_SUBJECT = [name for name in attrs.fields_dict(Trials) if name not in ("stages", "watched")]
+
+
+class Presentation:
+    """One trial, as a batch of subjects meets it. Each subject may be shown something else.
+
+    Parameters
+    ----------
+    layout : Layout
+        The cues and displays of the design.
+    display : array
+        `[subject]`: which of the layout's displays is shown.
+    outcome : array
+        `[subject, outcome]`: how much of each outcome comes, where 1 is a standard one.
+        It is 0 until the subject has made its prediction.
+    offered : array
+        `[subject, outcome]`: whether each outcome is among the answers on offer.
+    learns : array
+        `[subject]`: who learns from the trial. The others are put back as they were.
     """
 
-    cues: tuple[str, ...]
-    compounds: tuple[tuple[int, ...], ...]
-    trained: tuple[bool, ...]
-    outcomes: tuple[str, ...]
+    __slots__ = ("display", "layout", "learns", "offered", "outcome")
 
-    @classmethod
-    def of(
-        cls, compounds: Iterable[Sequence[str]], trained: Iterable[bool], outcomes: Sequence[str]
-    ) -> "Layout":
-        compounds = list(compounds)
-        cues = sorted({cue for compound in compounds for cue in compound})
-        index = {cue: i for i, cue in enumerate(cues)}
-        members = (tuple(sorted(index[cue] for cue in compound)) for compound in compounds)
-        return cls(tuple(cues), tuple(members), tuple(trained), tuple(outcomes))
+    def __init__(
+        self, layout: Layout, display: Array, outcome: Array, offered: Array, learns: Array
+    ) -> None:
+        self.layout = layout
+        self.display = display
+        self.outcome = outcome
+        self.offered = offered
+        self.learns = learns
 
-    @cached_property
-    def sizes(self) -> Array:
-        return np.array([len(compound) for compound in self.compounds])
+    @property
+    def cues(self) -> Array:
+        """`[subject, cue]`: 1 for a cue that is present, or its intensity, and 0 for the others."""
+        return self.layout.by_cue(self.display)
 
-    @cached_property
-    def members(self) -> Array:
-        """`[compound, slot]`: cue numbers, padded with one past the last cue."""
-        members = np.full((len(self.compounds), max(2, self.sizes.max())), len(self.cues))
-        for row, compound in zip(members, self.compounds, strict=True):
-            row[: len(compound)] = compound
-        return members
+    @property
+    def context(self) -> Array:
+        """`[subject, cue]`: whether a cue is the context, which is among `cues` too."""
+        column = self.layout.contexts[self.display]
+        return np.asarray(column[:, None] == np.arange(len(self.layout.cues)))
 
-    @cached_property
-    def clusters(self) -> list[list[int]]:
-        """The sets of cues that training will have linked by its end."""
-        cluster = [[cue] for cue in range(len(self.cues))]
-        for compound, trained in zip(self.compounds, self.trained, strict=True):
-            for cue in compound[1:] if trained else ():
-                small, large = sorted((cluster[cue], cluster[compound[0]]), key=len)
-                if small is not large:
-                    large.extend(small)
-                    for member in small:
-                        cluster[member] = large
-        return list({id(members): members for members in cluster}.values())
-
-
-class Trials(NamedTuple):
-    """A run of trials for a batch of subjects."""
-
-    compound: Array  # [subject, trial]: which of the layout's compounds is shown
-    value: Array  # [subject, trial, outcome], in standard units
-    teaches: Array  # [subject, trial]: whether the subject sees the outcome and learns
-    measured: Array  # [subject, trial]: whether a prediction is wanted, before any feedback
-    context: Array  # [subject, trial]: the context alone, if a prediction is wanted for it, or -1
-    offered: Array  # [subject, trial, outcome]: the answers on offer
-
-    @classmethod
-    def plain(cls, compound: Array, value: Array, teaches: Array, measured: Array) -> "Trials":
-        """Trials on which every outcome is on offer, and no context is measured."""
-        context, offered = np.full(compound.shape, -1), np.ones(value.shape, bool)
-        return cls(compound, value, teaches, measured, context, offered)
-
-
-class Trace(NamedTuple):
-    """What one belief did over a run of trials."""
-
-    prediction: Array  # [subject, trial, outcome]; 0 where none was wanted
-    before: Array  # [subject, trial, outcome]: the same for the context alone
-    log_evidence: Array  # [subject, trial]: log P(outcomes | all earlier trials)
-    sample_size: Array  # [subject, trial]: the effective one; infinite where nothing is sampled
-    state: Array  # [subject, trial, quantity, outcome, cue] after each trial, if asked for
-
-    @classmethod
-    def blank(cls, trials: Trials, cues: int, quantities: int) -> "Trace":
-        subjects, count, outcomes = trials.value.shape
-        return cls(
-            np.zeros((subjects, count, outcomes)),
-            np.zeros((subjects, count, outcomes)),
-            np.zeros((subjects, count)),
-            np.full((subjects, count), np.inf),
-            np.empty((subjects, count, quantities, outcomes, cues)),
-        )
+    @property
+    def displays(self) -> list[Display]:
+        """What each subject is shown, with its `timeline`."""
+        return [self.layout.displays[row] for row in self.display]

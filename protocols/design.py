@@ -11,7 +11,7 @@ import attrs
 
 from cuelab.protocols.errors import InputError, clean_name, find, leaves, whole_number
 from cuelab.protocols.markup import html_table
-from cuelab.protocols.timing import UNTIMED, Display, Timing
+from cuelab.protocols.timing import UNTIMED, Display, Timing, read_timing
 from cuelab.protocols.trial import MAX_TRIALS, Stimulus, Trial, cue_name, digits, label, pattern
 
 GROUP = "main"  # the name of the group in a design that has only one
@@ -76,10 +76,6 @@ def _treatment(values: Mapping[str, object] | Treatment) -> Treatment:
     return tuple(sorted(changes))
 
 
-def _timing(timing: Timing | Mapping[str, object]) -> Timing:
-    return timing if isinstance(timing, Timing) else Timing(**timing)  # type: ignore[arg-type]
-
-
 def _trials(trials: Iterable[Trial]) -> tuple[Trial, ...]:
     listed = tuple(trials)
     if not listed or not all(isinstance(trial, Trial) for trial in listed):
@@ -138,7 +134,7 @@ class Phase:
     context: str | None = attrs.field(default=None, converter=_optional(cue_name))
     role: str | None = attrs.field(default=None, converter=_optional(_role))
     outcomes: tuple[str, ...] = attrs.field(default=(), converter=_outcomes)
-    timing: Timing = attrs.field(default=UNTIMED, converter=_timing)
+    timing: Timing = attrs.field(default=UNTIMED, converter=read_timing)
     delay: float = attrs.field(default=0.0, converter=_delay)
     until: float | None = attrs.field(default=None, converter=_optional(_until))
     most: int | None = attrs.field(default=None, converter=_optional(_most))

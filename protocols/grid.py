@@ -6,11 +6,10 @@ from collections.abc import Callable, Sequence
 import attrs
 
 from cuelab.protocols import calmr
-from cuelab.protocols.design import ORDERS, ROLES, Phase, Protocol
-from cuelab.protocols.errors import InputError, clean_name, find, place
-from cuelab.protocols.notation import TYPOGRAPHY, check_case, parse_trials
+from cuelab.protocols.design import Phase, Protocol
+from cuelab.protocols.errors import InputError, clean_name, place
+from cuelab.protocols.notation import TYPOGRAPHY, check_case, parse_phase
 
-_OPTIONS = re.compile(r"(.*?)\s*\[([^\[\]]*)\]", re.DOTALL)
 
 
 @attrs.frozen
@@ -99,7 +98,7 @@ def parse_grid(grid: Grid, dialect: str | None = "cuelab") -> Design:
     for row in grid.rows:
         texts.extend(cell for cell in row.cells if not is_empty(cell))
     is_calmr = _is_calmr(texts, dialect)
-    parse = calmr.parse_cell if is_calmr else parse_cell
+    parse = calmr.parse_cell if is_calmr else parse_phase
 
     groups: dict[str, Protocol] = {}
     sizes: dict[str, float | str] = {}
@@ -120,54 +119,8 @@ def parse_grid(grid: Grid, dialect: str | None = "cuelab") -> Design:
     if is_calmr:
         groups = calmr.with_outcomes(groups)
     else:
-        check_case(text.rsplit("[", 1)[0] for text in texts)
+        check_case(texts)
     return Design(groups, sizes)
-
-
-def parse_cell(name: str, text: str) -> Phase:
-    """A phase as a table prints it.
-
-    Parameters
-    ----------
-    name
-        The phase's name.
-    text
-        Its trials, then any of
-        ``[12 times, blocks, in context K, pretraining, outcomes O1 / O2]``.
-    """
-    match = _OPTIONS.fullmatch(text) if text.endswith("]") else None
-    if match is None:
-        return Phase(name, parse_trials(text))
-
-    repeat = 1
-    context = None
-    order = None
-    role = None
-    outcomes = []
-    for option in map(str.strip, match[2].split(",")):
-        times = re.fullmatch(r"(\d{1,9}) times", option)
-        where = re.fullmatch(r"(?:in )?context (.+)", option)
-        offered = re.fullmatch(r"outcomes (.+)", option)
-        if times:
-            repeat = int(times[1])
-        elif where:
-            context = where[1]
-        elif offered:
-            outcomes = re.split(r"\s*/\s*", offered[1])
-        elif find("order or role", option, (*ORDERS, *ROLES)) in ROLES:
-            role = option
-        else:
-            order = option
-    trials = parse_trials(match[1])
-    return Phase(
-        name,
-        trials,
-        repeat=repeat,
-        context=context,
-        order=order,
-        role=role,
-        outcomes=tuple(outcomes),
-    )
 
 
 def is_empty(cell: str) -> bool:

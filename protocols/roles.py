@@ -2,8 +2,10 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 
 from cuelab.protocols.design import Phase, Protocol
+from cuelab.protocols.trial import OUTCOME
 
 PRETRAINING, POSTTRAINING, TRAINING = "pretraining", "posttraining", "training"
 
@@ -64,6 +66,15 @@ def roles(protocol: Protocol) -> dict[str, str]:
     for name in showing:
         found[name] = PRETRAINING if order.index(name) < first else POSTTRAINING
     return found
+
+
+def named_outcomes(protocols: Iterable[Protocol], others: Iterable[str] = ()) -> tuple[str, ...]:
+    """The outcomes that `protocols` name, and any `others`. With none, the unnamed outcome."""
+    names = set(others)
+    for protocol in protocols:
+        for _, trial in protocol.trials:
+            names.update(trial.named_outcomes)
+    return tuple(sorted(names - {OUTCOME})) or (OUTCOME,)
 
 
 def outcomes_on_offer(protocol: Protocol, every: tuple[str, ...]) -> dict[str, tuple[str, ...]]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import attrs
 
-from cuelab.protocols.errors import InputError
+from cuelab.protocols.errors import InputError, place, table_of
 from cuelab.protocols.trial import Stimulus, Trial, cue_name, seconds
 
 USUAL_CUE = 10.0  # seconds
@@ -86,6 +86,14 @@ class Timing:
 UNTIMED = Timing()
 
 
+def read_timing(data: object) -> Timing:
+    """The timing that `data` is, or that a file's table describes."""
+    if isinstance(data, Timing):
+        return data
+    with place("timing"):
+        return Timing(**table_of(data, attrs.fields_dict(Timing)))
+
+
 class Timeline(NamedTuple):
     """A trial in which every stimulus has its onset and duration. The context is always on."""
 
@@ -120,6 +128,19 @@ class Display:
         if self.context is not None:
             present[self.context] = 1.0
         return present
+
+    @property
+    def is_timed(self) -> bool:
+        """Whether anything about its times is stated."""
+        return self.timing != UNTIMED or self.trial.has_times
+
+    @property
+    def response_seconds(self) -> float:
+        """For how long a response is measured."""
+        if not self.is_timed:
+            return USUAL_CUE
+        onset, offset = self.timeline.last_cue
+        return offset - onset
 
     @property
     def timeline(self) -> Timeline:

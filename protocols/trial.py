@@ -286,6 +286,11 @@ class Trial:
         return self.kind == "probe"
 
     @property
+    def has_times(self) -> bool:
+        """Whether it is a serial compound, or gives any stimulus an onset."""
+        return any(each.period or each.onset is not None for each in self.stimuli + self.outcomes)
+
+    @property
     def value(self) -> float | None:
         """The size of its outcomes together. None if it has no feedback."""
         if self.kind != "feedback":

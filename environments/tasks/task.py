@@ -1,31 +1,63 @@
-"""Tasks: how a prediction becomes something that an experimenter can measure."""
+"""What every task shares."""
 
 from abc import ABC, abstractmethod
-from typing import ClassVar, Self
+from typing import ClassVar, NamedTuple, Self
 
 import attrs
 import numpy as np
 
-from cuelab.learners.parts import Interval, Number, Part, interval, number, option, shaped
+from cuelab.learners.parameters import Interval, Number, number, shaped
+from cuelab.learners.parts import Part
 from cuelab.learners.streams import Array, Stream
 from cuelab.protocols.errors import InputError
+from cuelab.protocols.timing import USUAL_CUE
+
+
+class Situation(NamedTuple):
+    """What a response depends on besides the prediction. Each broadcasts against it."""
+
+    before: Number = 0.0  # what the context alone predicts
+    offered: Array | None = None  # the answers on offer, if not all are
+    seconds: Number = USUAL_CUE  # for how long the subject responds
 
 
 @attrs.frozen(kw_only=True)
 class Task(Part, ABC):
     """A response mapping. Subclass this and write `expect` to make your own.
 
-    Predictions are `[subject, trial, outcome]`, in standard units. `noise_sd` is new on every
-    trial, in units of the response. `bias_sd` is a subject's lasting error about each cue or
-    compound, in units of the prediction: it is what repeated tests cannot average away.
+    Predictions are `[subject, trial, outcome]`, and 1 is a standard outcome.
+
+    Parameters
+    ----------
+    noise_sd : float
+        Noise that is new on every trial, in units of the response.
+    bias_sd : float
+        A subject's lasting error about each cue or compound, in units of the prediction. It is
+        what repeated tests cannot average away.
+
+    Attributes
+    ----------
+    measure : str
+        What tables and figures call the response.
+
+    Examples
+    --------
+    >>> import cuelab
+    >>> class Squared(cuelab.Task):
+    ...     def expect(self, prediction):
+    ...         return prediction**2
+    >>> cuelab.check_task(Squared())
     """
 
     measure: ClassVar[str] = "response"
-    noise_sd: Number = number(0.0, 0)
-    bias_sd: Number = number(0.0, 0, usual=(0, 1))
-    uses_context: ClassVar[bool] = False  # whether the response depends on `before`
-    _before: Number = attrs.field(default=0.0, repr=False, eq=False)
-    _offered: Array | None = attrs.field(default=None, repr=False, eq=False)
+    uses_context: ClassVar[bool] = False  # whether the response depends on `Situation.before`
+
+    noise_sd: Number = number(0.0, 0, about="Noise that is new on every trial.")
+    bias_sd: Number = number(
+        0.0, 0, usual=(0, 1), about="A subject's lasting error about each cue, in outcomes."
+    )
+    _situation: Situation = attrs.field(default=Situation(), repr=False, eq=False)
+    _is_suited: bool = attrs.field(default=False, repr=False, eq=False)
 
     def __attrs_post_init__(self) -> None:
         low, high = self.limits
@@ -47,33 +79,60 @@ class Task(Part, ABC):
 
     @abstractmethod
     def expect(self, prediction: Array) -> Array:
-        """The response with no noise."""
+        """The response to each `prediction`, with no noise."""
+
+    @property
+    def chance(self) -> str:
+        """What makes responses differ besides `noise_sd` and `bias_sd`, if anything does."""
+        return "" if type(self).respond is Task.respond else "the task's own noise"
 
     @property
     def variability(self) -> tuple[str, ...]:
-        """What in this task makes subjects' responses differ."""
+        """All that makes subjects' responses differ in this task."""
         sources = []
         if np.any(self.noise_sd):
             sources.append("response noise")
         if np.any(self.bias_sd):
             sources.append("lasting response biases")
-        if type(self).respond not in (Task.respond, Suppression.respond, Choice.respond):
-            sources.append("the task's own noise")
+        if self.chance:
+            sources.append(self.chance)
         return tuple(sources)
 
     def suited(self, unit: float, *, negative: bool, inhibitor: bool) -> Self:
-        """This task, for a design with this standard outcome.
+        """This task, with anything that it leaves to the design filled in.
 
-        The design may have `negative` outcomes, and may be able to make an `inhibitor`.
+        The design has a standard outcome of size `unit`. It may have `negative` outcomes, and may
+        be able to make an `inhibitor`. A task that is suited already stays as it is.
         """
-        return self
+        if self._is_suited:
+            return self
+        changes = self._suit(unit, negative=negative, inhibitor=inhibitor)
+        return attrs.evolve(self, is_suited=True, **changes)  # type: ignore[arg-type]
 
-    def situated(self, before: Array, offered: Array) -> Self:
-        """This task, given what the context alone predicts and which answers are on offer."""
-        return attrs.evolve(self, before=before, offered=offered)
+    def _suit(self, unit: float, *, negative: bool, inhibitor: bool) -> dict[str, Interval]:
+        return {}
+
+    def situated(self, situation: Situation) -> Self:
+        """This task, on trials with this `situation`."""
+        return attrs.evolve(self, situation=situation)
+
+    def is_correct(self, response: Array, value: Array) -> Array:
+        """`[subject, trial]`: whether each `response` was right about the `value` that came.
+
+        It is right if it lies on the outcome's side of the midpoint, between the responses to no
+        outcome and to a standard one. With several outcomes, all that are on offer must be right.
+        """
+        plain = self.situated(self._situation._replace(before=0.0))
+        none = plain.expect(np.zeros(value.shape))
+        standard = plain.expect(np.where(value < 0, -1.0, 1.0))
+        beyond_midpoint = (response - (none + standard) / 2) * (standard - none)
+        right = np.where(value == 0, beyond_midpoint < 0, beyond_midpoint > 0)
+        if self._situation.offered is not None:
+            right |= ~self._situation.offered
+        return np.asarray(right.all(axis=-1))
 
     def respond(self, prediction: Array, noise: Stream) -> Array:
-        """Responses. `noise` has one key for each prediction."""
+        """Responses. `noise` has one key for each `prediction`."""
         return self._blur(self.expect(prediction), noise)
 
     def _blur(self, response: Array, noise: Stream) -> Array:
@@ -108,151 +167,3 @@ class Task(Part, ABC):
         return np.mean(sample, axis=0), np.var(sample, axis=0, ddof=1)
 
 
-@attrs.frozen(kw_only=True)
-class Rating(Task):
-    """The allergy task. With x the prediction's place in `range`, from 0 to 1, the rating's place
-    on the `scale` is x, clipped, or 1 / (1 + exp(−`slope` (x − `midpoint`))).
-    """
-
-    measure: ClassVar[str] = "rating"
-    scale: Interval | None = interval()
-    range: Interval | None = interval()
-    mapping: str = option("linear", "logistic")
-    slope: Number = number(10.0, 0, usual=(0.5, 100))
-    midpoint: Number = number(0.5, usual=(-0.5, 1.5))
-
-    @property
-    def limits(self) -> Interval:
-        return self.scale or (0.0, 100.0)
-
-    @property
-    def unclipped(self) -> Interval:
-        return self.range or (0, 1) if self.mapping == "linear" else super().unclipped
-
-    def suited(self, unit: float, *, negative: bool, inhibitor: bool) -> Self:
-        scale = self.limits
-        if inhibitor and self.scale is None and self.range is None:
-            scale = (-100.0, 100.0)
-        low, high = self.range or (-unit if negative or scale[0] < 0 else 0, unit)
-        return attrs.evolve(self, scale=scale, range=(low / unit, high / unit))
-
-    def expect(self, prediction: Array) -> Array:
-        low, high = self.range or (0, 1)
-        x = (prediction - low) / (high - low)
-        if self.mapping == "logistic":
-            x = 0.5 + 0.5 * np.tanh(shaped(self.slope, x) * (x - shaped(self.midpoint, x)) / 2)
-        bottom, top = self.limits
-        return np.asarray(bottom + (top - bottom) * np.clip(x, 0, 1))
-
-
-@attrs.frozen(kw_only=True)
-class Suppression(Task):
-    """The Pavlovian chamber. A rat presses N (1 − c) times before the cue, where c is what the
-    context predicts, and N (1 − w) times during it. Neither count is below 0. Kamin's suppression
-    ratio is (1 − w) / ((1 − w) + (1 − c)), which is Eq. 3.15 where c is 0.
-
-    With a `baseline` N, both counts are Poisson. A rat that never presses scores 0.5.
-    """
-
-    measure: ClassVar[str] = "suppression ratio"
-    uses_context: ClassVar[bool] = True
-    baseline: Number | None = number(None, 1e-3, usual=(2, 200))
-
-    @property
-    def variability(self) -> tuple[str, ...]:
-        presses = () if self.baseline is None else ("Poisson lever presses",)
-        return (*super().variability, *presses)
-
-    @property
-    def limits(self) -> Interval:
-        return 0.0, 1.0
-
-    @property
-    def unclipped(self) -> Interval:
-        return -np.inf, 1.0
-
-    def expect(self, prediction: Array) -> Array:
-        return _ratio(_pressing(prediction), _pressing(self._before))
-
-    def respond(self, prediction: Array, noise: Stream) -> Array:
-        if self.baseline is None:
-            return super().respond(prediction, noise)
-        baseline = shaped(self.baseline, prediction)
-        before = noise.child("before").poisson(baseline * _pressing(self._before))
-        during = noise.child("during").poisson(baseline * _pressing(prediction))
-        return self._blur(_ratio(during, before), noise)
-
-    def moments(self, prediction: Array) -> tuple[Array, Array]:
-        """Given the total n, presses during the cue are binomial: the variance is p (1 − p) / n."""
-        mean, variance = self._blurred_moments(prediction)
-        if self.baseline is None:
-            return mean, variance
-        ratio = self.expect(prediction)
-        pressing = _pressing(prediction) + _pressing(self._before)
-        total = np.maximum(shaped(self.baseline, ratio) * pressing, 1e-9)
-        silent, large = np.exp(-total), total > 100
-        modest = np.minimum(total, 100)
-        inverse = np.where(large, 1 / np.maximum(total - 1, 1), _inverse_count(modest))
-        variance = (1 - silent) * (variance + silent * (mean - 0.5) ** 2) + ratio * (
-            1 - ratio
-        ) * inverse
-        return mean + silent * (0.5 - mean), variance
-
-
-def _pressing(fear: Number) -> Array:
-    """The rate of pressing, as a share of the rate with nothing to fear."""
-    return np.asarray(np.maximum(1 - fear, 0))
-
-
-def _ratio(during: Array, before: Array) -> Array:
-    presses = during + before
-    return np.where(presses > 0, during / np.maximum(presses, 1e-300), 0.5)
-
-
-def _inverse_count(rate: Array) -> Array:
-    """E[1 / n; n > 0] for a Poisson count n."""
-    from scipy.special import expi
-
-    return np.asarray(np.exp(-rate) * (expi(rate) - np.euler_gamma - np.log(rate)))
-
-
-@attrs.frozen(kw_only=True)
-class Choice(Task):
-    """The subject names an outcome, and the response is 1 for that one and 0 for the others.
-
-    P(outcome) ∝ exp(prediction / `temperature`) under softmax, and ∝ the prediction, from 0 up,
-    under Luce's rule. With one outcome, its prediction is the chance of saying yes.
-    """
-
-    measure: ClassVar[str] = "choice proportion"
-    noise_sd: Number = number(0.0, 0, 0)
-    mapping: str = option("softmax", "luce")
-    temperature: Number = number(0.25, 1e-6, usual=(0.02, 5))
-
-    @property
-    def limits(self) -> Interval:
-        return 0.0, 1.0
-
-    def expect(self, prediction: Array) -> Array:
-        offered = np.ones(prediction.shape[-1], bool) if self._offered is None else self._offered
-        if self.mapping == "luce":
-            odds = (np.maximum(prediction, 0) + 1e-12) * offered
-        else:
-            strength = np.where(offered, prediction, -np.inf)
-            below_best = strength - strength.max(axis=-1, keepdims=True)
-            odds = np.exp(below_best / shaped(self.temperature, prediction))
-        yes_or_no = offered.sum(axis=-1, keepdims=True) == 1
-        chance = odds / odds.sum(axis=-1, keepdims=True)
-        return np.where(yes_or_no, np.clip(prediction, 0, 1) * offered, chance)
-
-    @property
-    def variability(self) -> tuple[str, ...]:
-        return (*super().variability, "chance in their choices")
-
-    def respond(self, prediction: Array, noise: Stream) -> Array:
-        reached = self.expect(prediction).cumsum(axis=-1) > noise.uniform()[..., :1]
-        return np.asarray(np.diff(reached.astype(float), axis=-1, prepend=0))
-
-    def moments(self, prediction: Array) -> tuple[Array, Array]:
-        chance = self.expect(prediction)
-        return chance, chance * (1 - chance)

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import attrs
 import numpy as np
 
-from cuelab.learners.bayesian.model import UNBOUNDED, Model
-from cuelab.learners.bayesian.rules import LOGIC, MAX, SUM, CompiledRule, NoisyMax, Rule
+from cuelab.learners.bayesian.model import LOGIC, MAX, SUM, UNBOUNDED, Model
+from cuelab.learners.bayesian.rules import CompiledRule, NoisyMax, Rule
 from cuelab.learners.streams import Array
-from cuelab.learners.trials import Layout
+from cuelab.learners.layout import Layout
 from cuelab.protocols.errors import InputError, listing
 
 MAX_LINKED = 3
@@ -112,6 +112,7 @@ class Bins:
     def __init__(
         self, rule: Rule, model: Model, subject: int, layout: Layout, bins: int | None
     ) -> None:
+        rule = rule.of_subjects(subject)
         if isinstance(rule, NoisyMax):
             rule = attrs.evolve(rule, temperature=float(model.temperature[subject]))
         if isinstance(rule, CompiledRule):

@@ -1,93 +1,199 @@
-"""A batch of subjects: one belief for each candidate rule, and the evidence between them."""
+"""A belief that holds others: a posterior for each candidate rule, and the evidence between them."""
 
-from collections.abc import Callable, Iterable, Sequence
+from abc import abstractmethod
+from collections.abc import Collection, Sequence
+from typing import Protocol
 
 import attrs
 import numpy as np
 
-from cuelab.learners.learner import Learner
-from cuelab.learners.bayesian.policies import Evidence
-from cuelab.learners.streams import Array, Stream
-from cuelab.learners.trials import Layout, Trace, Trials
+from cuelab.learners.bayesian.grid import GridPosterior
+from cuelab.learners.bayesian.policies import Evidence, Policy
+from cuelab.learners.bayesian.posterior import Hypothesis, Posterior
+from cuelab.learners.bayesian.rules import CompiledRule
+from cuelab.learners.belief import Belief
+from cuelab.learners.state import State, Trace, Variable
+from cuelab.learners.streams import Array
+from cuelab.learners.trials import Presentation, Stage, Trials
+from cuelab.protocols.errors import find
+
+OF_EACH_RULE = ("weight", "sd")
+
+
+class Chooser(Protocol):
+    """What `Candidates` needs of its learner."""
+
+    @property
+    def policy(self) -> Policy: ...
+    @property
+    def method(self) -> str: ...
+    @property
+    def candidates(self) -> tuple[str, ...]: ...
+    @property
+    def rule_odds(self) -> Array: ...
+    @property
+    def needs_threshold(self) -> bool: ...
+    @abstractmethod
+    def counts(self, stage: Stage) -> bool: ...
+    @abstractmethod
+    def hypotheses(self, cues: Sequence[str], subjects: int) -> list[Hypothesis]: ...
 
 
 @attrs.frozen(eq=False)
-class Record:
-    """What a batch did over a run of trials."""
+class Totals:
+    """Running totals of log evidence, as `[subject, ..., rule]`."""
 
-    traces: list[Trace]  # one for each candidate
-    prediction: Array  # [subject, trial, outcome], under the policy; 0 where none was wanted
-    before: Array  # the same for the context alone
-    log_evidence: Array  # [subject, phase, rule]: of all trials up to the end of each phase
-    evidence: Evidence  # [subject, phase, rule]: of the evidence phases alone
+    everything: Array  # of all trials
+    evidence: Array  # of the evidence phases
+    counted: Array  # the same, less the threshold of §3.4.2: what the policy sees
+    late: Array  # [subject, ...]: whether any came in a posttraining phase
+
+    def at(self, trials: Array | int) -> "Totals":
+        """Of totals `[subject, trial, rule]`, those at some `trials`."""
+        return Totals(*(total[:, trials] for total in attrs.astuple(self, recurse=False)))
 
 
-class Batch:
-    """Subjects who learn side by side. Cohorts, fits and a lone `Subject` all run through this."""
+class Candidates(Belief[Chooser]):
+    """Every rule learns from every trial, and the policy combines their answers."""
 
-    def __init__(self, learner: Learner, layout: Layout, stream: Stream) -> None:
-        self.learner, self.layout = learner, layout
-        stream = stream.child("inference")
-        self.beliefs = learner.beliefs(layout, stream)
-        self.controls = learner.beliefs(layout, stream) if learner.needs_threshold else []
-        self.log_evidence = np.zeros((len(stream.keys), len(self.beliefs)))
-        self.evidence = Evidence(self.log_evidence, learner.rule_odds, np.zeros(1, bool))
+    def begin(self) -> None:
+        self.posteriors = self._posteriors()
+        # With two slots, single cues alone favour a rule. These see only such trials.
+        self.controls = self._posteriors() if self.learner.needs_threshold else []
+        nothing = np.zeros((self.subjects, len(self.posteriors)))
+        self.totals = Totals(nothing, nothing, nothing, np.zeros(self.subjects, bool))
 
-    def follow(
-        self,
-        trials: Trials,
-        phases: Sequence[tuple[str, str, int]],
-        *,
-        record: bool = False,
-        each: Callable[..., Iterable[Trace]] = map,
-    ) -> Record:
-        """Go through `trials`, which are divided into `phases`, each a name, a role and a length.
+    def _posteriors(self) -> list[Posterior]:
+        posteriors = []
+        for hypothesis in self.learner.hypotheses(self.layout.cues, self.subjects):
+            inference = _inference(self.learner.method, hypothesis)
+            posteriors.append(inference(hypothesis, self.layout, self.stream))
+        return posteriors
 
-        `each` is a `map` over the beliefs, which may use threads.
-        """
-        names, roles, lengths = zip(*phases, strict=True)
-        ends = np.cumsum(lengths)
-        counts = np.repeat(list(map(self.learner.counts, names, roles)), lengths)
-        posttraining = np.repeat([role == "posttraining" for role in roles], lengths)
-        traces = list(each(lambda belief: belief.follow(trials, record=record), self.beliefs))
+    def adopt(self, learner: Chooser) -> None:
+        if learner is self.learner:
+            return
+        self.learner = learner
+        for posteriors in (self.posteriors, self.controls):
+            hypotheses = learner.hypotheses(self.layout.cues, self.subjects)
+            for posterior, hypothesis in zip(posteriors, hypotheses, strict=False):
+                posterior.adopt(hypothesis)
 
-        # Running totals have one entry before each trial, and one after the last.
-        # The rule is outermost in memory, because NumPy is slow along a short inner axis.
-        steps = np.array([trace.log_evidence for trace in traces]).transpose(1, 2, 0)
-        counted = _running(self.evidence.log_evidence, self._counted(steps, trials, counts))
-        arrived = counts & posttraining & trials.teaches.any(axis=0)
-        late = np.logical_or.accumulate(np.concatenate([self.evidence.late, arrived]))
-        total = self.log_evidence[:, None] + np.add.reduceat(steps, ends - lengths, 1).cumsum(1)
-        prior = self.evidence.prior
-        self.log_evidence = total[:, -1]
-        self.evidence = Evidence(counted[:, -1], prior, late[-1:])
+    def admit(self, new_cues: list[int]) -> bool:
+        names = [self.layout.cues[column] for column in new_cues]
+        hypotheses = self.learner.hypotheses(names, self.subjects) if names else []
+        for posteriors in (self.posteriors, self.controls):
+            for posterior, hypothesis in zip(posteriors, hypotheses, strict=False):
+                posterior.admit_under(hypothesis, new_cues)
+        return True
 
-        prediction, before = traces[0].prediction, traces[0].before
-        if len(traces) > 1:
-            asked = np.flatnonzero(trials.measured.any(axis=0))
-            shares = self.learner.weigh(Evidence(counted[:, asked], prior, late[asked]))
-            prediction, before = np.zeros_like(prediction), np.zeros_like(before)
-            for rule, trace in enumerate(traces):
-                prediction[:, asked] += shares[..., rule, None] * trace.prediction[:, asked]
-                before[:, asked] += shares[..., rule, None] * trace.before[:, asked]
-        before = before * (trials.context >= 0)[..., None]
-        evidence = Evidence(counted[:, ends], prior, late[ends])
-        return Record(traces, prediction, before, total, evidence)
+    def follow(self, trials: Trials, record: Collection[str] = ()) -> Trace:
+        own = [name for name in record if name in OF_EACH_RULE]
+        traces = list(self.map(lambda posterior: posterior.follow(trials, own), self.posteriors))
+        self.least_sample = np.min([each.least_sample for each in self.posteriors], axis=0)
+        totals = self._running_totals(traces, trials)
+        self.totals = totals.at(-1)
 
-    def _counted(self, steps: Array, trials: Trials, counts: Array) -> Array:
-        """Each trial's evidence if its phase counts, less the threshold of §3.4.2 if one is due.
+        trace = Trace.blank(trials)
+        asked = np.flatnonzero(trials.measured.any(axis=0))
+        shares = self._shares(totals.at(asked))
+        for rule, answers in enumerate(traces):
+            trace.prediction[:, asked] += shares[..., rule, None] * answers.prediction[:, asked]
+            trace.before[:, asked] += shares[..., rule, None] * answers.before[:, asked]
 
-        The threshold is the evidence of separate beliefs that see only the single-cue trials.
-        """
-        counted = np.asarray(steps * counts[:, None])
-        single = self.layout.sizes == 1
-        for rule, control in enumerate(self.controls):
-            alone = trials.teaches & counts & single[trials.compound]
-            shown = trials._replace(teaches=alone, measured=np.zeros_like(alone))
-            counted[..., rule] -= control.follow(shown).log_evidence
-        return counted
+        if trials.watched.any():
+            trace.state.update(self._stacked([answers.state for answers in traces], axis=2))
+            if len(own) < len(record):
+                judged = self._judgement(totals.at(np.flatnonzero(trials.watched) + 1))
+                trace.state.update({name: judged[name] for name in record if name in judged})
+        return trace
+
+    def _running_totals(self, traces: list[Trace], trials: Trials) -> Totals:
+        """The totals before each trial, and after the last."""
+        is_evidence = {stage: self.learner.counts(stage) for stage in set(trials.stages)}
+        counts = np.array([is_evidence[stage] for stage in trials.stages])
+        posttraining = np.array([stage.role == "posttraining" for stage in trials.stages])
+
+        steps = np.array([trace.log_evidence for trace in traces])  # [rule, subject, trial]
+        everything = _running(self.totals.everything, steps)
+        evidence = _running(self.totals.evidence, steps * counts)
+        counted = evidence
+        if self.controls:
+            single = trials.teaches & counts & (self.layout.sizes[trials.display] == 1)
+            shown = attrs.evolve(trials, teaches=single, measured=np.zeros_like(single))
+            threshold = np.array([control.follow(shown).log_evidence for control in self.controls])
+            counted = _running(self.totals.counted, steps * counts - threshold)
+
+        arrived = np.column_stack([self.totals.late, trials.teaches & counts & posttraining])
+        late = np.logical_or.accumulate(arrived, axis=1) if arrived.any() else arrived
+        return Totals(everything, evidence, counted, late)
+
+    def _evidence(self, totals: Totals) -> Evidence:
+        return Evidence(totals.counted, self.learner.rule_odds, totals.late)
+
+    def _shares(self, totals: Totals) -> Array:
+        if len(self.posteriors) == 1:
+            return np.ones(totals.counted.shape)
+        return self.learner.policy.weigh(self._evidence(totals))
+
+    def _judgement(self, totals: Totals) -> State:
+        """How the rules stand. A rule wins where its `evidence` less its `threshold` is highest."""
+        values = {
+            "log_evidence": totals.everything,
+            "evidence": totals.evidence,
+            "counted": totals.counted,
+            "threshold": totals.evidence - totals.counted - np.log(self.learner.rule_odds),
+            "probability": self._evidence(totals).probability,
+            "share": self._shares(totals),
+        }
+        labels = {"rule": self.learner.candidates}
+        return {name: Variable(each, ["rule"], labels) for name, each in values.items()}
+
+    def _stacked(self, states: list[State], axis: int) -> State:
+        """Each rule's variables, side by side."""
+        stacked = {}
+        for name, first in states[0].items():
+            values = np.stack([state[name].values for state in states], axis=axis)
+            stacked[name] = Variable(values, ["rule", *first.axes], {"rule": self.learner.candidates})
+        return stacked
+
+    def predict(self, trial: Presentation) -> Array:
+        return self.follow(Trials.one(trial, teaches=False)).prediction[:, 0]
+
+    def learn(self, trial: Presentation) -> None:
+        self.follow(Trials.one(trial, teaches=True))
+
+    def state(self) -> State:
+        states = [posterior.state() for posterior in self.posteriors]
+        return self._stacked(states, axis=1) | self._judgement(self.totals)
+
+    def variables(self, names: Collection[str]) -> State:
+        if set(names) & set(OF_EACH_RULE):
+            return super().variables(names)
+        judged = self._judgement(self.totals)  # which needs no look at the particles
+        return {name: judged[name] for name in names if name in judged}
+
+    def particles(self, rule: str | None = None) -> Array:
+        names = self.learner.candidates
+        return self.posteriors[names.index(find("rule", rule, names))].particles()
+
+
+def _inference(method: str, hypothesis: Hypothesis) -> type[Posterior]:
+    if method == "grid":
+        return GridPosterior
+    from cuelab.learners.bayesian.kernels import filters  # which imports Numba
+
+    if method == "kalman":
+        return filters.KalmanFilter
+    if isinstance(hypothesis.rule, CompiledRule):
+        return filters.ParticleFilter
+    return filters.CustomParticleFilter
 
 
 def _running(start: Array, steps: Array) -> Array:
-    totals = np.concatenate([start.T[..., None], steps.transpose(2, 0, 1)], axis=2).cumsum(axis=2)
+    """`[subject, trial, rule]`, from `start[subject, rule]` and `steps[rule, subject, trial]`.
+
+    The rule stays outermost in memory, because NumPy is slow along a short inner axis.
+    """
+    totals = np.concatenate([start.T[..., None], steps], axis=2).cumsum(axis=2)
     return totals.transpose(1, 2, 0)

@@ -5,19 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from cuelab.learners.belief import Belief
 from cuelab.learners.bayesian.bins import Bins, Weight
-from cuelab.learners.bayesian.model import Model
-from cuelab.learners.bayesian.rules import Rule
+from cuelab.learners.bayesian.posterior import Hypothesis, Posterior
 from cuelab.learners.streams import Array
-from cuelab.learners.trials import Layout
+from cuelab.learners.trials import Presentation
+from cuelab.protocols.errors import InputError
 
 
-class GridBelief(Belief):
+class GridPosterior(Posterior):
     """Sums over bins. It draws no random numbers, so it checks the methods that do."""
 
-    def __init__(self, rule: Rule, model: Model, layout: Layout, bins: int | None) -> None:
-        super().__init__(layout)
+    def begin(self) -> None:
+        rule, model, bins = self.learner
+        layout = self.layout
         self.drifts_all = model.drifts_all
         parameters = np.column_stack(
             [
@@ -27,12 +27,19 @@ class GridBelief(Belief):
                 model.prior_mean,
                 model.prior_sd,
                 model.drift_sd,
+                np.arange(self.subjects) * (rule.subjects > 1),
             ]
         )
         _, first, kind = np.unique(parameters, axis=0, return_index=True, return_inverse=True)
         grids = [Bins(rule, model, subject, layout, bins) for subject in first]
         self.grids = [grids[index] for index in kind]
         self.weights = [[list(grid.fresh) for _ in layout.outcomes] for grid in self.grids]
+
+    def adopt(self, learner: Hypothesis) -> None:
+        raise InputError(
+            "a grid is laid out for one set of parameters, so a phase cannot change them. "
+            "Leave out learner.inference."
+        )
 
     @staticmethod
     def _once(
@@ -48,7 +55,7 @@ class GridBelief(Belief):
             known[key] = method(weights, cues, *more)
         return known[key]
 
-    def predict(self, compound: Array) -> Array:
+    def predict(self, trial: Presentation) -> Array:
         known: dict[Any, Any] = {}
         return np.array(
             [
@@ -56,26 +63,26 @@ class GridBelief(Belief):
                     self._once(known, grid.predict, weights, self.layout.compounds[shown])
                     for weights in lanes
                 ]
-                for grid, lanes, shown in zip(self.grids, self.weights, compound, strict=True)
+                for grid, lanes, shown in zip(self.grids, self.weights, trial.display, strict=True)
             ]
         )
 
-    def learn(self, compound: Array, value: Array, teaches: Array) -> tuple[Array, Array]:
+    def learn(self, trial: Presentation) -> Array:
         known: dict[Any, Any] = {}
-        log_evidence = np.zeros(len(compound))
-        for subject in np.flatnonzero(teaches):
-            cues = self.layout.compounds[compound[subject]]
+        log_evidence = np.zeros(self.subjects)
+        for subject in np.flatnonzero(trial.learns):
+            cues = self.layout.compounds[trial.display[subject]]
             update = self.grids[subject].update
-            for weights, outcome in zip(self.weights[subject], value[subject], strict=True):
+            for weights, outcome in zip(self.weights[subject], trial.outcome[subject], strict=True):
                 for cue in range(len(weights)) if self.drifts_all else cues:
                     weights[cue] = Weight(weights[cue].cluster, weights[cue].owed + 1)
                 cluster, evidence = self._once(known, update, weights, cues, outcome)
                 log_evidence[subject] += evidence
                 for cue in cluster.cues:
                     weights[cue] = Weight(cluster, 0)
-        return log_evidence, np.full(len(compound), np.inf)
+        return log_evidence
 
-    def describe(self) -> Array:
+    def moments(self) -> Array:
         known: dict[Any, Any] = {}
         moments = [
             [

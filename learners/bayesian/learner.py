@@ -1,16 +1,21 @@
 """The Bayesian learner of Rojas (2010): drifting weights, candidate rules and a policy."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, ClassVar, Self
 
 import attrs
 import numpy as np
 
-from cuelab.learners.belief import Belief, Cost, Learner
 from cuelab.learners.bayesian.bins import grid_cells
-from cuelab.learners.bayesian.grid import GridBelief
+from cuelab.learners.bayesian.candidates import Candidates
 from cuelab.learners.bayesian.model import RESAMPLING, UNBOUNDED, Model
-from cuelab.learners.parts import (
+from cuelab.learners.bayesian.policies import Policy, Select, Timing
+from cuelab.learners.bayesian.posterior import Hypothesis
+from cuelab.learners.bayesian.presets import PARAMETER_SETS, species_set
+from cuelab.learners.bayesian.rules import CompiledRule, LinearSum, NoisyMax, Rule
+from cuelab.learners.layout import Layout
+from cuelab.learners.learner import Cost, Learner
+from cuelab.learners.parameters import (
     ByCue,
     Interval,
     Limits,
@@ -22,37 +27,14 @@ from cuelab.learners.parts import (
     number,
     option,
 )
-from cuelab.learners.bayesian.policies import Evidence, Policy, Timing
-from cuelab.learners.bayesian.rules import CompiledRule, LinearSum, NoisyMax, Rule
-from cuelab.learners.streams import Array, Stream
-from cuelab.learners.trials import Layout
-from cuelab.protocols.errors import InputError, clean_name, find, place
+from cuelab.learners.streams import Array
+from cuelab.learners.trials import Stage
+from cuelab.protocols.design import Protocol
+from cuelab.protocols.errors import InputError, clean_name, find, place, unknown
 
 MAX_PARTICLES = 2_000_000
 FEW_PARTICLES = 100  # the centre of a spread over a count that is not given
 ENOUGH = {"kalman": 2000, "particles": 10_000, "grid": 1}  # for the theory's own answer
-
-
-def _set(hidden: float, drift: float, outcome: float, temperature: float) -> dict[str, Any]:
-    sds = {"hidden_sd": hidden, "drift_sd": drift, "outcome_sd": outcome, "prior_sd": 0.05}
-    return sds | {"temperature": temperature}
-
-
-PARAMETER_SETS: dict[str, dict[str, Any]] = {
-    "human": _set(0.6, 0.3, 0.01, 0.4),  # Table 3.7
-    "rat": _set(0.6, 0.6, 0.01, 0.3),  # Table 3.7
-    "supplement": _set(0.05, 0.4, 0.05, 0.6),
-    "highlighting": _set(0.1, 0.1, 0.1, 0.4) | {"bounds": [-1, 1], "drift": "all"},  # Table 4.2
-    "noisy-or": _set(0.6, 0.1, 0.01, 0.1) | {"bounds": [0, 1]},  # Table 3.1
-    "wide-prior": {"prior_sd": 1.0},
-}
-
-
-def species_set(species: str) -> dict[str, Any]:
-    """A species' parameters."""
-    # §3.4.3 says only that rats lean to linear-sum. 3.2 is where "substantial" starts in Table 2.1.
-    lean = {"rule_prior": {"linear-sum": 3.2}} if species == "rat" else {}
-    return PARAMETER_SETS[species] | lean
 
 
 def _rules(rules: Any) -> tuple[Rule, ...]:
@@ -87,40 +69,116 @@ def _rule_prior(odds: Any) -> Mapping[str, float] | tuple[float, ...] | None:
 
 @attrs.frozen(kw_only=True)
 class Bayesian(Learner):
-    """Weights start at N(`prior_mean`, `prior_sd`²) and drift by N(0, `drift_sd`²) before a trial.
+    """The Bayesian learner of Rojas (2010), which weighs several rules for combining causes.
 
+    Weights start at N(`prior_mean`, `prior_sd`²) and drift by N(0, `drift_sd`²) before a trial.
     A present cue's effect is its weight plus N(0, `hidden_sd`²), and the outcome is a rule of the
-    effects plus N(0, `outcome_sd`²). What is left unset comes from the species, and
-    is the human set until then. With no number of `particles`, a subject gives the theory's own
-    answer. See docs/models.md.
+    effects plus N(0, `outcome_sd`²). What is left unset comes from the species.
+
+    Parameters
+    ----------
+    rules : list of str or Rule
+        The candidates: "linear-sum", "max", "noisy-max", "noisy-or", "noisy-logic" or your own.
+    policy : {"timing", "select", "average"} or Policy
+        How the rules' answers are combined.
+    rule_prior : list or dict, optional
+        The rules' odds before any trial.
+    evidence : "auto", "all" or list of str
+        The phases that choose between the rules. "auto" is pretraining and posttraining.
+    particles : int, optional
+        With a count, a subject is the sources' particle filter, and few particles make subjects
+        differ. With none, it gives the theory's own answer.
+    inference : {"auto", "particles", "kalman", "grid"}
+        How the posterior is found. Under "kalman", `particles` counts the filters in a mixture.
+    resampling : {"systematic", "multinomial", "stratified", "residual"}
+        How particles are resampled.
+    ess_threshold : float
+        They are resampled when their effective share falls below this.
+    bins : int, optional
+        For each cue of a grid.
+    prior : {"normal", "uniform"}
+        A uniform prior lies between the `bounds`.
+    prior_mean, prior_sd, drift_sd : float or dict
+        For all cues, or by cue.
+    hidden_sd, outcome_sd, temperature : float
+        The noise in a cue's effect and in the outcome, and the softness of noisy-max.
+    slots : {1, 2}
+        With 2, a lone cue is padded with an empty unit, as in the sources' equations.
+    drift : {"present", "all"}
+        Which cues drift before a trial.
+    bounds : (float, float) or dict, optional
+        Where weights reflect.
+
+    Examples
+    --------
+    >>> import cuelab
+    >>> subject = cuelab.Subject(cuelab.Bayesian(drift_sd=0.3)).learn("8A+").learn("8AX+")
+    >>> round(subject.probe("X"), 2)
+    0.01
     """
 
-    rules: tuple[Rule, ...] = attrs.field(default=("linear-sum", "noisy-max"), converter=_rules)
+    belief = Candidates
+    notices: ClassVar[frozenset[str]] = frozenset()
+    source: ClassVar[str] = "Rojas (2010)"
+
+    rules: tuple[Rule, ...] = attrs.field(default=(LinearSum(), NoisyMax()), converter=_rules)
     policy: Policy = attrs.field(default=Timing(), converter=_policy)
     rule_prior: Mapping[str, float] | tuple[float, ...] | None = attrs.field(
         default=None, converter=_rule_prior
     )
     evidence: str | tuple[str, ...] = attrs.field(default="auto", converter=_evidence)
     inference: str = option("auto", "particles", "kalman", "grid")
-    particles: int | Array | None = number(None, 1, MAX_PARTICLES, usual=(5, 1000), whole=True)
+    particles: int | Array | None = number(
+        None, 1, MAX_PARTICLES, usual=(5, 1000), whole=True, initial=True,
+        about="Few particles make subjects differ. With no count they give the theory's answer.",
+    )
     resampling: str = option(*RESAMPLING)
-    ess_threshold: Number = number(1.0, 0, 1)
-    bins: int | None = number(None, 4, 2000, whole=True)
+    ess_threshold: Number = number(1.0, 0, 1, initial=True, about="When particles are resampled.")
+    bins: int | None = number(None, 4, 2000, whole=True, shared=True)
     prior: str = option("normal", "uniform")
-    prior_mean: ByCue = number(0.0, usual=(-1, 1), by_cue=True, fitted=True)
-    prior_sd: ByCue = number(0.05, 0, usual=(0.01, 3), by_cue=True, fitted=True)
-    drift_sd: ByCue = number(Unstated(0.3), 0, usual=(0.003, 2), by_cue=True, fitted=True)
-    hidden_sd: Number = number(0.6, 0, usual=(0.01, 3))
-    outcome_sd: Number = number(0.01, 1e-6, usual=(0.01, 3))
-    temperature: Number = number(Unstated(0.4), 0, usual=(0.02, 5))
-    slots: int = number(1, 1, 2, whole=True)
-    drift: str = option("present", "all")
+    prior_mean: ByCue = number(
+        0.0, usual=(-1, 1), by_cue=True, fitted=True, initial=True,
+        about="A cue's weight before any trial.",
+    )
+    prior_sd: ByCue = number(
+        0.05, 0, usual=(0.01, 3), by_cue=True, fitted=True, initial=True,
+        about="How unsure a subject is of a new cue.",
+    )
+    drift_sd: ByCue = number(
+        Unstated(0.3), 0, usual=(0.003, 2), by_cue=True, fitted=True,
+        about="How far a weight may move before a trial. More makes learning faster.",
+    )
+    hidden_sd: Number = number(0.6, 0, usual=(0.01, 3), about="The noise in each cue's effect.")
+    outcome_sd: Number = number(0.01, 1e-6, usual=(0.01, 3), about="The noise in the outcome.")
+    temperature: Number = number(
+        Unstated(0.4), 0, usual=(0.02, 5), about="Noisy-max runs from the max, at 0, to the mean."
+    )
+    slots: int = number(1, 1, 2, whole=True, shared=True)
+    drift: str = option("present", "all", about="Which cues drift before a trial.")
     bounds: Interval | Mapping[str, Interval] | None = interval(by_cue=True)
 
     @classmethod
-    def preset(cls, name: str, **changes: Any) -> "Bayesian":
-        """A learner with one of the `PARAMETER_SETS`."""
+    def preset(cls, name: str, **changes: Any) -> Self:
+        """A learner with the parameter set of this `name`, such as "rat", and any `changes`."""
         return cls(**PARAMETER_SETS[find("preset", name, PARAMETER_SETS)] | changes)
+
+    @classmethod
+    def from_table(cls, values: Mapping[str, object]) -> Self:
+        """A table may name a `preset`, which its other keys override."""
+        table = {key.replace("-", "_"): value for key, value in values.items()}
+        if "preset" in table:
+            table = PARAMETER_SETS[find("preset", table.pop("preset"), PARAMETER_SETS)] | table
+        return super().from_table(table)
+
+    def changed(self, changes: Mapping[str, object]) -> Self:
+        """One of the `changes` may be a `preset`, which the others override."""
+        others = dict(changes)
+        if "preset" not in others:
+            return super().changed(others)
+        preset = PARAMETER_SETS[find("preset", others.pop("preset"), PARAMETER_SETS)]
+        if "drift_sd" in preset:  # a whole set replaces the last one
+            preset = {"bounds": None, "drift": "present"} | preset
+        return super().changed(preset | others)
 
     def __attrs_post_init__(self) -> None:
         if len(set(self.candidates)) < len(self.rules):
@@ -153,18 +211,22 @@ class Bayesian(Learner):
             if rule.bounds or self.bounds:
                 raise InputError('inference = "kalman" has no bounds. Use "particles" or "grid".')
 
-    def for_species(self, species: str) -> Self:
-        usual, changes = species_set(species), {}
-        for name in ("drift_sd", "temperature"):  # the sets differ in no others
+    def for_species(self, species: str, *, old: str | None = None) -> Self:
+        usual = species_set(species)
+        last = species_set(old) if old else {}
+        changes: dict[str, Any] = {}
+        for name in ("drift_sd", "temperature"):  # the species differ in no others
             value = getattr(self, name)
-            if isinstance(value, Unstated):
-                changes[name] = Unstated(usual[name])
-            elif isinstance(value, Mapping) and isinstance(value["default"], Unstated):
-                changes[name] = {**value, "default": Unstated(usual[name])}
-        return attrs.evolve(self, rule_prior=self.rule_prior or usual.get("rule_prior"), **changes)
+            default = for_cue(value, "default")
+            if isinstance(default, Unstated) or np.all(default == last.get(name)):
+                path = f"{name}.default" if isinstance(value, Mapping) else name
+                changes[path] = Unstated(usual[name])
+        if self.rule_prior in (None, last.get("rule_prior")):
+            changes["rule_prior"] = usual.get("rule_prior")
+        return self.changed(changes)
 
-    def varying(self, name: str) -> Self:
-        if name == "particles" and self.particles is None:
+    def varying(self, path: str) -> Self:
+        if path == "particles" and self.particles is None:
             return attrs.evolve(self, particles=FEW_PARTICLES)
         return self
 
@@ -204,7 +266,7 @@ class Bayesian(Learner):
 
     @property
     def candidates(self) -> tuple[str, ...]:
-        return tuple(rule.name or rule.kind for rule in self.rules)
+        return tuple(rule.title for rule in self.rules)
 
     @property
     def rule_odds(self) -> Array:
@@ -216,17 +278,47 @@ class Bayesian(Learner):
     def needs_threshold(self) -> bool:
         return self.slots > 1 and len(self.rules) > 1 and not self.rules[0].binary
 
-    def counts(self, phase: str, role: str) -> bool:
+    def counts(self, stage: Stage) -> bool:
         if self.evidence == "auto":
-            return role in ("pretraining", "posttraining")
-        return self.evidence == "all" or phase.casefold() in map(str.casefold, self.evidence)
+            return stage.role in ("pretraining", "posttraining")
+        return self.evidence == "all" or stage.name.casefold() in map(str.casefold, self.evidence)
 
-    def weigh(self, evidence: Evidence) -> Array:
-        return self.policy.weigh(evidence)
+    def without_evidence(self) -> Self:
+        """With no evidence, selection never leaves the rule that the prior favours."""
+        if type(self.policy) not in (Select, Timing):
+            return self
+        favourite = self.rules[int(self.rule_odds.argmax())]
+        return attrs.evolve(self, rules=[favourite], rule_prior=None, inference=self.method)
 
-    def named_cues(self) -> dict[str, str]:
-        tables = [rule.bounds for rule in self.rules if isinstance(rule.bounds, Mapping)]
-        return super().named_cues() | {c: "rules" for t in tables for c in t if c != "default"}
+    @property
+    def sampled(self) -> bool:
+        exact = self.method == "kalman" and all(isinstance(r, LinearSum) for r in self.rules)
+        return not (exact or self.method == "grid")
+
+    @property
+    def grows(self) -> bool:
+        # Absent cues that drift, and a uniform prior's need of bounds, would reach spare cues.
+        return self.method != "grid" and self.drift == "present" and self.prior == "normal"
+
+    @property
+    def predicts_weights(self) -> bool:
+        return False
+
+    def main_settings(self) -> dict[str, Any]:
+        used = ["prior_mean", "prior_sd", "drift_sd", "drift", "bounds"]
+        if not self.rules[0].binary:
+            used += ["hidden_sd", "outcome_sd", "slots"]
+        if any(isinstance(rule, NoisyMax) for rule in self.rules):
+            used.append("temperature")
+        settings = self.settings()
+        return {name: settings[name] for name in used if name in settings}
+
+    def check_design(self, protocols: Iterable[Protocol]) -> None:
+        phases = [phase.name for protocol in protocols for phase in protocol.phases]
+        for name in self.evidence if isinstance(self.evidence, tuple) else ():
+            if name.casefold() not in map(str.casefold, phases):
+                with place("learner.evidence"):
+                    raise unknown("phase", name, [*phases, "all"])
 
     @property
     def reach(self) -> float:
@@ -281,20 +373,9 @@ class Bayesian(Learner):
             high=high,
         )
 
-    def beliefs(self, layout: Layout, stream: Stream) -> list[Belief]:
-        return [self._belief(rule, layout, stream) for rule in self.rules]
-
-    def _belief(self, rule: Rule, layout: Layout, stream: Stream) -> Belief:
-        from cuelab.learners import filters  # which imports Numba
-
-        model = self.model(rule, layout.cues, len(stream.keys))
-        if self.method == "grid":
-            return GridBelief(rule, model, layout, self.bins)
-        if self.method == "kalman":
-            return filters.KalmanBelief(model, layout, stream)
-        if isinstance(rule, CompiledRule):
-            return filters.ParticleBelief(model, layout, stream)
-        return filters.CustomParticleBelief(rule, model, layout, stream)
+    def hypotheses(self, cues: Sequence[str], subjects: int) -> list[Hypothesis]:
+        """Each candidate rule with its model, for these `cues` and this many `subjects`."""
+        return [Hypothesis(r, self.model(r, cues, subjects), self.bins) for r in self.rules]
 
     def cost(self, layout: Layout) -> Cost:
         lanes = len(self.rules) * len(layout.outcomes)

@@ -13,11 +13,21 @@ TIE = 1e-3
 
 @attrs.frozen(eq=False)
 class Evidence:
-    """What the evidence phases have shown so far. The last axis is the rule."""
+    """What the evidence phases have shown so far.
 
-    log_evidence: Array  # [..., rule]
-    prior: Array  # [rule]
-    late: Array  # [...]: whether any of it came in a posttraining phase
+    Parameters
+    ----------
+    log_evidence : array
+        `[subject, ..., rule]`: log P(those trials | rule).
+    prior : array
+        `[rule]`: each rule's probability before any trial.
+    late : array
+        `[subject, ...]`: whether any of the evidence came in a posttraining phase.
+    """
+
+    log_evidence: Array
+    prior: Array
+    late: Array
 
     @property
     def probability(self) -> Array:
@@ -28,11 +38,20 @@ class Evidence:
 
 
 class Policy(Part, ABC):
-    """Subclass this and write `weigh` to make your own."""
+    """How a subject combines its rules' answers. Subclass this and write `weigh`.
+
+    Examples
+    --------
+    >>> import cuelab
+    >>> class Sceptic(cuelab.Policy):
+    ...     def weigh(self, evidence):
+    ...         return (evidence.probability + evidence.prior) / 2
+    >>> cuelab.check_policy(Sceptic())
+    """
 
     @abstractmethod
     def weigh(self, evidence: Evidence) -> Array:
-        """The share of each rule, `[..., rule]`, summing to 1."""
+        """The share of each rule, `[..., rule]`, given the `evidence`, summing to 1."""
 
 
 @attrs.frozen

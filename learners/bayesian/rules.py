@@ -7,19 +7,32 @@ from typing import ClassVar
 import attrs
 import numpy as np
 
-from cuelab.learners.parts import Interval, Number, Part, interval, number
+from cuelab.learners.bayesian.model import LAPSE, LOGIC, MAX, SUM
+from cuelab.learners.parameters import Interval, Number, interval, number
+from cuelab.learners.parts import Part
 from cuelab.learners.streams import Array
 from cuelab.protocols.errors import clean_name
 
-LAPSE = 1e-6  # so that no trial is impossible under a binary rule
-SUM, MAX, LOGIC = range(3)
 
 
 class Rule(Part, ABC):
-    """Subclass this and write `predict` to make your own. The cue is the first axis of `weights`.
+    """How causes combine. Subclass this and write `predict` to make your own.
 
-    Set `binary` if the outcome is 0 or 1 and `predict` gives its probability, and `support` if
-    the weights must stay in an interval.
+    Attributes
+    ----------
+    binary : bool
+        Whether the outcome is 0 or 1, and `predict` gives its probability.
+    support : (float, float), optional
+        The interval in which the weights must stay.
+
+    Examples
+    --------
+    >>> import cuelab
+    >>> class WeakestLink(cuelab.Rule):
+    ...     def predict(self, weights):
+    ...         return weights.min(axis=0)
+    >>> cuelab.Bayesian(rules=["linear-sum", WeakestLink()]).candidates
+    ('linear-sum', 'weakest-link')
     """
 
     binary: ClassVar[bool] = False
@@ -80,7 +93,15 @@ class CompiledRule(Rule):
 
 @attrs.frozen(kw_only=True)
 class LinearSum(CompiledRule):
-    """O = Σ R, where each cue's hidden effect R is its weight plus noise (Eq. 3.2)."""
+    """O = Σ R, where each cue's hidden effect R is its weight plus noise (Eq. 3.2).
+
+    Parameters
+    ----------
+    name : str, optional
+        What tables call it, if two candidates are of one kind.
+    bounds : (float, float) or dict, optional
+        Where its weights reflect, for all cues or by cue.
+    """
 
     @property
     def form(self) -> tuple[int, Number]:
@@ -89,7 +110,15 @@ class LinearSum(CompiledRule):
 
 @attrs.frozen(kw_only=True)
 class Max(CompiledRule):
-    """O = max R (Eq. 3.4)."""
+    """O = max R (Eq. 3.4).
+
+    Parameters
+    ----------
+    name : str, optional
+        What tables call it, if two candidates are of one kind.
+    bounds : (float, float) or dict, optional
+        Where its weights reflect, for all cues or by cue.
+    """
 
     @property
     def form(self) -> tuple[int, Number]:
@@ -98,7 +127,17 @@ class Max(CompiledRule):
 
 @attrs.frozen(kw_only=True)
 class NoisyMax(CompiledRule):
-    """O = Σ R softmax(R / T) (Eq. 3.6). A learner supplies its own temperature if this has none."""
+    """O = Σ R softmax(R / T) (Eq. 3.6).
+
+    Parameters
+    ----------
+    name : str, optional
+        What tables call it, if two candidates are of one kind.
+    bounds : (float, float) or dict, optional
+        Where its weights reflect, for all cues or by cue.
+    temperature : float, optional
+        T. By default, the learner's.
+    """
 
     temperature: Number | None = number(None, 0)
 
@@ -109,7 +148,15 @@ class NoisyMax(CompiledRule):
 
 @attrs.frozen(kw_only=True)
 class NoisyLogic(CompiledRule):
-    """P(O) = (1 − Π(1 − w⁺)) Π(1 − w⁻): positive weights cause, negative ones prevent (§4.4)."""
+    """P(O) = (1 − Π(1 − w⁺)) Π(1 − w⁻): positive weights cause, negative ones prevent (§4.4).
+
+    Parameters
+    ----------
+    name : str, optional
+        What tables call it, if two candidates are of one kind.
+    bounds : (float, float) or dict, optional
+        Where its weights reflect, for all cues or by cue.
+    """
 
     binary: ClassVar[bool] = True
     support: ClassVar[Interval] = (-1.0, 1.0)
@@ -121,6 +168,14 @@ class NoisyLogic(CompiledRule):
 
 @attrs.frozen(kw_only=True)
 class NoisyOr(NoisyLogic):
-    """P(O) = 1 − Π(1 − w): noisy-logic with no preventive causes (§3.6.1)."""
+    """P(O) = 1 − Π(1 − w): noisy-logic with no preventive causes (§3.6.1).
+
+    Parameters
+    ----------
+    name : str, optional
+        What tables call it, if two candidates are of one kind.
+    bounds : (float, float) or dict, optional
+        Where its weights reflect, for all cues or by cue.
+    """
 
     support: ClassVar[Interval] = (0.0, 1.0)

@@ -15,7 +15,7 @@ from cuelab.learners.bayesian.kernels.rules import combine
 from cuelab.learners.bayesian.kernels.scratch import BEST, RESULT, Scratch, padded
 from cuelab.learners.bayesian.model import Model
 from cuelab.learners.streams import Array
-from cuelab.learners.trials import Trace, Trials
+from cuelab.learners.bayesian.model import Answers, Lessons
 
 # What a cue's or a trial's random numbers are for.
 NEXT, PAIRING, RESAMPLING, HIDDEN, PROBE = range(1, 6)
@@ -232,8 +232,8 @@ def trial_loop(
     learn: Any,
     clouds: Clouds,
     model: Model,
-    trials: Trials,
-    trace: Trace,
+    trials: Lessons,
+    trace: Answers,
     scratch: Scratch,
 ) -> None:
     """`Belief.follow` with the subject outermost, so that its cloud stays in the cache."""
@@ -256,14 +256,13 @@ def trial_loop(
                     evidence, sample_size = learn(cloud, model, s, cues, units, value, scratch)
                     trace.log_evidence[s, t] += evidence
                     if sample_size > 0:
-                        least = trace.sample_size[s, t] if o else sample_size
-                        trace.sample_size[s, t] = min(least, sample_size)
-                for cue in range(len(cloud.keys) if trace.state.size else 0):
+                        trace.least_sample[s] = min(trace.least_sample[s], sample_size)
+                for cue in range(len(cloud.keys) if trace.moments.size else 0):
                     touched = model.drifts_all or cloud.cluster[cue] == cloud.cluster[cues[0]]
                     if t == 0 or (teaches and touched):
-                        describe(cloud, cue, o, trace.state[s, t])
+                        describe(cloud, cue, o, trace.moments[s, t])
                     else:
                         for quantity in range(2):
-                            trace.state[s, t, quantity, o, cue] = trace.state[
+                            trace.moments[s, t, quantity, o, cue] = trace.moments[
                                 s, t - 1, quantity, o, cue
                             ]

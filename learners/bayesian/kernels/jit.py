@@ -26,7 +26,8 @@ int64 = cast(Callable[[Any], int], np.int64)
 _FOLDER = Path(__file__).parent
 _SOURCES = [
     *sorted(_FOLDER.glob("*.py")),
-    *(_FOLDER.parent / f"{name}.py" for name in ("model", "rules", "streams", "trials")),
+    _FOLDER.parent / "model.py",
+    _FOLDER.parents[1] / "streams.py",
 ]
 _EDITION = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()[:8]
 

@@ -29,9 +29,9 @@ from cuelab.learners.bayesian.kernels.maths import add_noise, child, fill
 from cuelab.learners.bayesian.kernels.rules import combine
 from cuelab.learners.bayesian.kernels.scratch import RESULT, SPARE, Scratch
 from cuelab.learners.bayesian.model import Model
-from cuelab.learners.bayesian.rules import SUM
+from cuelab.learners.bayesian.model import SUM
 from cuelab.learners.streams import Array
-from cuelab.learners.trials import Trace, Trials
+from cuelab.learners.bayesian.model import Answers, Lessons
 
 TINY = 1e-30
 JITTER = 1e-12  # of the cues' own variance: keeps rounding from making P negative
@@ -188,5 +188,5 @@ def _predict(cloud: Cloud, model: Model, s: int, cues: Array, scratch: Scratch) 
 
 
 @kernel
-def follow(clouds: Clouds, model: Model, trials: Trials, trace: Trace, scratch: Scratch) -> None:
+def follow(clouds: Clouds, model: Model, trials: Lessons, trace: Answers, scratch: Scratch) -> None:
     trial_loop(_predict, _learn, clouds, model, trials, trace, scratch)

@@ -24,9 +24,9 @@ from cuelab.learners.bayesian.kernels.maths import add_noise, child, copy, fill,
 from cuelab.learners.bayesian.kernels.rules import weigh
 from cuelab.learners.bayesian.kernels.scratch import BEST, RESULT, Scratch
 from cuelab.learners.bayesian.model import UNBOUNDED, Model
-from cuelab.learners.bayesian.rules import MAX, SUM
+from cuelab.learners.bayesian.model import MAX, SUM
 from cuelab.learners.streams import Array
-from cuelab.learners.trials import Trace, Trials
+from cuelab.learners.bayesian.model import Answers, Lessons
 
 NODES = 6  # of the integral over hidden noise. It is unbiased, and particles average what is left
 
@@ -113,7 +113,7 @@ def _predict(cloud: Cloud, model: Model, s: int, cues: Array, scratch: Scratch) 
 
 
 @kernel
-def follow(clouds: Clouds, model: Model, trials: Trials, trace: Trace, scratch: Scratch) -> None:
+def follow(clouds: Clouds, model: Model, trials: Lessons, trace: Answers, scratch: Scratch) -> None:
     trial_loop(_predict, _learn, clouds, model, trials, trace, scratch)
 
 

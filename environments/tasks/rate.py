@@ -1,0 +1,82 @@
+"""Responses a minute, such as entries into a food magazine."""
+
+from typing import ClassVar, Self
+
+import attrs
+import numpy as np
+
+from cuelab.environments.tasks.task import Situation, Task
+from cuelab.learners.parameters import Interval, Number, interval, number, option, shaped
+from cuelab.learners.streams import Array, Stream
+
+
+@attrs.frozen(kw_only=True)
+class Rate(Task):
+    """Responses a minute: `baseline` + `gain` × prediction, and never below 0.
+
+    They are counted for as long as the last cue is on, and the count is Poisson.
+
+    Parameters
+    ----------
+    baseline : float
+        The rate when nothing is expected.
+    gain : float
+        What expecting a standard outcome adds to it.
+    score : {"cue", "elevation"}
+        The rate during the cue, or that less the rate in the context alone just before.
+    counts : {"poisson", "expected"}
+        Whether counts are drawn, or are just what the rate leads one to expect.
+    noise_sd, bias_sd : float
+        As for every `Task`.
+
+    Examples
+    --------
+    >>> Rate(baseline=2, gain=20).expect(np.array([0.0, 0.5])).tolist()
+    [2.0, 12.0]
+    """
+
+    measure: ClassVar[str] = "responses a minute"
+    uses_context: ClassVar[bool] = True
+
+    baseline: Number = number(2.0, 0, usual=(0.1, 60), about="The rate when nothing is expected.")
+    gain: Number = number(20.0, 0, usual=(1, 200), about="What a standard outcome adds to it.")
+    score: str = option("cue", "elevation", about="The cue's rate, or that less the pre-cue rate.")
+    counts: str = option("poisson", "expected", about="Whether counts are drawn at random.")
+
+    @property
+    def limits(self) -> Interval:
+        return (0.0 if self.score == "cue" else -np.inf), np.inf
+
+    @property
+    def chance(self) -> str:
+        return "Poisson counts of responses" if self.counts == "poisson" else ""
+
+    def _rate(self, prediction: Array) -> Array:
+        rate = shaped(self.baseline, prediction) + shaped(self.gain, prediction) * prediction
+        return np.asarray(np.maximum(rate, 0))
+
+    def _rate_before(self, prediction: Array) -> Array:
+        """What the score takes off."""
+        if self.score == "cue":
+            return np.zeros(prediction.shape)
+        return self._rate(np.broadcast_to(self._situation.before, prediction.shape))
+
+    def expect(self, prediction: Array) -> Array:
+        return np.asarray(self._rate(prediction) - self._rate_before(prediction))
+
+    def respond(self, prediction: Array, noise: Stream) -> Array:
+        if self.counts == "expected":
+            return super().respond(prediction, noise)
+        minutes = self._situation.seconds / 60
+        count = noise.child("during").poisson(self._rate(prediction) * minutes)
+        if self.score == "elevation":
+            count -= noise.child("before").poisson(self._rate_before(prediction) * minutes)
+        return self._blur(count / minutes, noise)
+
+    def moments(self, prediction: Array) -> tuple[Array, Array]:
+        """A Poisson count's variance is its mean."""
+        mean, variance = self._blurred_moments(prediction)
+        if self.counts == "poisson":
+            rates = self._rate(prediction) + self._rate_before(prediction)
+            variance = variance + rates * 60 / self._situation.seconds
+        return mean, variance

@@ -1,0 +1,1 @@
+"""Theories in which each cue has a strength, changed trial by trial."""
