@@ -10,9 +10,9 @@ from cuelab.analysis.result import simulate
 from cuelab.environments.study import Study
 from cuelab.environments.tasks import Task
 from cuelab.learners.bayesian.learner import Bayesian
-from cuelab.learners.learner import Learner
 from cuelab.learners.bayesian.policies import Evidence, Policy
 from cuelab.learners.bayesian.rules import Rule
+from cuelab.learners.learner import Learner
 from cuelab.learners.streams import Array, Stream
 
 DESIGN = "pretraining: 3A+ / 3B+ / 3AB+ | 3AX+ / 3CD- | A? / X? / CD?"

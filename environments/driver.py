@@ -61,7 +61,9 @@ class Driver:
 
     def _give(self, columns: slice, learner: Learner, task: Task, *, judged: bool) -> State:
         measured = self.measured[:, columns] | judged
-        trials = self.visit.trials(columns, measured, learner.outcome_unit, baseline=task.uses_context)
+        trials = self.visit.trials(
+            columns, measured, learner.outcome_unit, baseline=task.uses_context
+        )
         if self.watched is not None:
             trials = attrs.evolve(trials, watched=self.watched[columns])
 

@@ -41,6 +41,8 @@ class TrialRecord:
         From before any feedback. With several outcomes, each is a table by outcome.
     value : float, dict or None
         The outcome that then came, or None if the subject was not told.
+    is_probe : bool
+        Whether it was a test, which teaches nothing.
     """
 
     phase: str
@@ -50,6 +52,7 @@ class TrialRecord:
     prediction: ByOutcome
     response: ByOutcome
     value: ByOutcome | None
+    is_probe: bool
 
 
 def suited(task: Task, protocols: Collection[Protocol], unit: float) -> Task:
@@ -292,4 +295,5 @@ def _records(driver: Driver, subject: Participant) -> Iterator[TrialRecord]:
                 prediction=by_outcome(visit.prediction[at] * unit),
                 response=by_outcome(visit.response[at]),
                 value=by_outcome(visit.value[at]) if schedule.teaches[kind] else None,
+                is_probe=trial.is_probe,
             )

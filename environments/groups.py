@@ -183,9 +183,7 @@ def with_count(groups: Mapping[str, Protocol], where: str, count: object) -> dic
     found = []
 
     def recount(phase: Phase, trial: Trial) -> Trial | None:
-        chosen = (
-            not trial.is_probe if types is None else trial.key() in types
-        )
+        chosen = not trial.is_probe if types is None else trial.key() in types
         if phase.name != name or not chosen:
             return trial
         if total % phase.repeat:

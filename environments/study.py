@@ -149,7 +149,9 @@ class Study:
         consistency.check_outcomes(self.groups, self.outcomes, self.learner)
         consistency.check_timing(self.groups, self.timing)
         consistency.check_criteria(self.groups, self.outcomes, self.task)
-        treated = consistency.check_treatments(self.groups, self.treatments, self.learner, self.task)
+        treated = consistency.check_treatments(
+            self.groups, self.treatments, self.learner, self.task
+        )
         named = {cue: f"learner.{key}" for cue, key in self.learner.named_cues().items()}
         for path in (*self.spread, *treated):
             named[self.parameter(path).cue or "default"] = path

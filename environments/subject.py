@@ -114,7 +114,9 @@ class Subject(Participant):
         driver = Environment(protocol).driver(self, protocol, measure=False)
         driver.run()
         visit = driver.visit
-        self.trials_had.update(visit.schedule.type_keys[kind] for kind in visit.kind[visit.happened])
+        self.trials_had.update(
+            visit.schedule.type_keys[kind] for kind in visit.kind[visit.happened]
+        )
         return self
 
     @cached_property

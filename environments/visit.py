@@ -39,7 +39,12 @@ def situated(task: Task, schedule: Schedule, kind: Array, before: Array) -> Task
 
 
 def respond(
-    task: Task, schedule: Schedule, stream: Stream, occasion: Array, prediction: Array, before: Array
+    task: Task,
+    schedule: Schedule,
+    stream: Stream,
+    occasion: Array,
+    prediction: Array,
+    before: Array,
 ) -> Array:
     """The responses to predictions, `[subject, trial, outcome]`, that were made on `occasion`s."""
     kind = schedule.type.take(occasion)
@@ -78,7 +83,9 @@ class Visit:
         self.prediction = np.zeros(value.shape)  # in standard units
         self.before = np.zeros(value.shape)
         self.response = np.zeros(value.shape)
-        self.reached = {phase.name: np.zeros(len(kind), bool) for phase in schedule.criterion_phases}
+        self.reached = {
+            phase.name: np.zeros(len(kind), bool) for phase in schedule.criterion_phases
+        }
         self._delays = schedule.delays(lengths)
         self._stages = []
         for stage, length in zip(schedule.stages, lengths, strict=True):

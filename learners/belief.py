@@ -87,10 +87,10 @@ class Belief(ABC, Generic[Theory]):
         weight is what the cue predicts alone.
         """
 
-    def observe(self, trial: Presentation) -> None:  # noqa: B027
+    def observe(self, trial: Presentation) -> None:
         """Meet the cues of a `trial` that has no outcome at all. By default nothing changes."""
 
-    def elapse(self, seconds: Array) -> None:  # noqa: B027
+    def elapse(self, seconds: Array) -> None:
         """Let `seconds[subject]` pass before a trial. By default nothing changes."""
 
     def adopt(self, learner: Theory) -> None:

@@ -136,7 +136,7 @@ class Learner(Part, ABC):
                 f"how large a standard outcome is, as in learner.outcome_unit={abs(value):g}."
             )
 
-    def check_design(self, protocols: Iterable[Protocol]) -> None:  # noqa: B027
+    def check_design(self, protocols: Iterable[Protocol]) -> None:
         """Refuse the `protocols` of a study's groups, if this learner cannot take them."""
 
     def cost(self, layout: Layout) -> Cost:

@@ -67,7 +67,9 @@ def _delay(days: float) -> float:
 
 def _treatment(values: Mapping[str, object] | Treatment) -> Treatment:
     if not isinstance(values, Mapping | tuple):
-        raise InputError(f"a treatment is a table such as {{ learner.beta = 0.1 }}, not {values!r}.")
+        raise InputError(
+            f"a treatment is a table such as {{ learner.beta = 0.1 }}, not {values!r}."
+        )
     changes = []
     for path, value in leaves(dict(values)):
         if not _is_number(value):
@@ -178,16 +180,17 @@ class Phase:
         """`trial` as a subject meets it, in a study whose timing is `usual`."""
         return Display(trial, self.context, self.timing.over(usual))
 
-    def _shown(self, trial: Trial) -> tuple[Stimulus, ...]:
+    def shown(self, trial: Trial) -> tuple[Stimulus, ...]:
+        """The cues of `trial`, or the context if that is all there is."""
         return trial.stimuli or (Stimulus(self.context),)
 
     def label(self, trial: Trial) -> str:
         """What the tables call `trial`: its cues, or the context if that is all there is."""
-        return label(self._shown(trial))
+        return label(self.shown(trial))
 
     def pattern(self, trial: Trial) -> frozenset[str]:
         """What `label` says, in a form that does not depend on the order of typing."""
-        return pattern(self._shown(trial))
+        return pattern(self.shown(trial))
 
     @property
     def rounds(self) -> int:

@@ -11,7 +11,6 @@ from cuelab.protocols.errors import InputError, clean_name, place
 from cuelab.protocols.notation import TYPOGRAPHY, check_case, parse_phase
 
 
-
 @attrs.frozen
 class GridRow:
     """One group, as it was typed.

@@ -7,9 +7,9 @@ from scipy import stats
 
 import cuelab
 from cuelab import InputError, Study
-from cuelab.analysis.diagnostics import evidence_label
 from cuelab.analysis.plots.style import render
 from cuelab.analysis.replications.claims import Claim, Estimate
+from cuelab.analysis.statistics.diagnostics import evidence_label
 
 
 @pytest.fixture(scope="module")

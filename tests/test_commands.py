@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import cuelab
-from cuelab.analysis import folder
+from cuelab.analysis.output import folder
 
 TABLES = ("responses", "trials", "weights", "models")
 

@@ -7,7 +7,7 @@ from scipy import stats
 
 import cuelab
 from cuelab import InputError, Study
-from cuelab.analysis.planning.data import read_data
+from cuelab.analysis.fitting.data import read_data
 from cuelab.protocols import library
 
 SPICER = pd.read_csv(library.FOLDER / "spicer2021.csv")

@@ -14,8 +14,8 @@ from distributed import Client, LocalCluster
 
 import cuelab
 from cuelab import InputError
-from cuelab.analysis.planning import workers
-from cuelab.analysis.planning.jobs import Job
+from cuelab.analysis.jobs import workers
+from cuelab.analysis.jobs.runner import Job
 from cuelab.environments.threads import on_threads
 
 GRID = {"learner.drift_sd": "0.1:0.6:40"}

@@ -8,9 +8,9 @@ from scipy import stats
 
 import cuelab
 from cuelab import InputError, Study
-from cuelab.analysis.contrasts import Contrast
 from cuelab.analysis.planning.pool import Pool, all_alike, effect_in
 from cuelab.analysis.planning.power import power_interval, smallest_size
+from cuelab.analysis.statistics.contrasts import Contrast
 
 RW = {"kind": "rescorla-wagner"}
 

@@ -138,7 +138,7 @@ def test_rats_choose_their_rule():
 
 
 def test_the_two_slot_threshold_comes_from_separate_beliefs():
-    from cuelab.analysis.diagnostics import log_ratios
+    from cuelab.analysis.statistics.diagnostics import log_ratios
 
     result = run("pretraining: 8G+ / 8H+ / 8GH++", 1, order="listed", slots=2, inference="grid")
     ratio, threshold = log_ratios(result.groups[0], 1)

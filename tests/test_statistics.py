@@ -11,12 +11,12 @@ from helpers import run
 import cuelab
 from cuelab import Study
 from cuelab.analysis import significance, summary
-from cuelab.analysis.cells import standard_error
-from cuelab.analysis.contrasts import Contrast
-from cuelab.analysis.document import Document
-from cuelab.analysis.phenomena import Scoreboard, verdict_on
+from cuelab.analysis.output.document import Document
 from cuelab.analysis.planning.recover import Recovery
-from cuelab.analysis.significance import Sample, significant, wilson_interval
+from cuelab.analysis.statistics.cells import standard_error
+from cuelab.analysis.statistics.contrasts import Contrast
+from cuelab.analysis.statistics.significance import Sample, significant, wilson_interval
+from cuelab.analysis.theories.phenomena import Scoreboard, verdict_on
 
 A = np.array([3.1, 4.7, 2.2, 5.9, 4.4, 3.8])
 B = np.array([1.5, 2.9, 0.4, 6.1])

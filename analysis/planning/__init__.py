@@ -1,1 +1,1 @@
-"""Plan a study: fit data, find a sample size, sweep, check recovery and choose a design."""
+"""Planning a study: power, sweeps, recovery and the search for a design."""

@@ -10,26 +10,27 @@ import numpy as np
 import pandas as pd
 
 from cuelab.analysis import diagnostics, summary
-from cuelab.analysis.cells import standard_error
-from cuelab.analysis.compare import under_each
-from cuelab.analysis.contrasts import Contrast, one_contrast
-from cuelab.analysis.document import Document, Heading, table_of
-from cuelab.analysis.findings import Findings
-from cuelab.analysis.folder import Content
+from cuelab.analysis.jobs.runner import CheckpointFolder, Job, Scheduler
+from cuelab.analysis.output.document import Document, Heading, table_of
+from cuelab.analysis.output.findings import Findings
+from cuelab.analysis.output.folder import Content
 from cuelab.analysis.planning import variability
-from cuelab.analysis.planning.jobs import CheckpointFolder, Job, Scheduler
 from cuelab.analysis.planning.pool import Pool, pool_size
 from cuelab.analysis.planning.power import power
 from cuelab.analysis.planning.sweep import Grid, read_grid
 from cuelab.analysis.result import simulate
-from cuelab.analysis.significance import SAME
+from cuelab.analysis.statistics.cells import standard_error
+from cuelab.analysis.statistics.contrasts import Contrast, one_contrast
+from cuelab.analysis.statistics.significance import SAME
+from cuelab.analysis.theories.compare import under_each
 from cuelab.environments.cohort import Progress
 from cuelab.environments.files import Source, load, to_toml
 from cuelab.environments.groups import with_count
 from cuelab.environments.study import Study
 from cuelab.learners.streams import Seed, seed_of
-from cuelab.protocols.design import MAX_TRIALS, Protocol
+from cuelab.protocols.design import Protocol
 from cuelab.protocols.errors import InputError, place, whole_number
+from cuelab.protocols.trial import MAX_TRIALS
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

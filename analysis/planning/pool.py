@@ -11,13 +11,14 @@ from typing import NamedTuple, Self
 import attrs
 import numpy as np
 
-from cuelab.analysis.cells import probe_cells
-from cuelab.analysis.contrasts import Contrast
-from cuelab.environments.block import Block
-from cuelab.environments.cohort import run_cohort, work_of
-from cuelab.environments.environment import Environment
+from cuelab.analysis.statistics.cells import probe_cells
+from cuelab.analysis.statistics.contrasts import Contrast
+from cuelab.environments.batch import Batch
+from cuelab.environments.cohort import run_cohort
+from cuelab.environments.limits import work_of
 from cuelab.environments.study import Study
 from cuelab.environments.threads import stop_if_cancelled
+from cuelab.environments.visit import respond
 from cuelab.learners.streams import Array, Stream
 
 FEWEST_ALIKE = 16  # members, where all meet the same trials and differ only by Monte Carlo error
@@ -44,7 +45,7 @@ def all_alike(study: Study) -> bool:
 
 def work_for_one(study: Study) -> float:
     """Roughly the nanoseconds that the learner takes for one subject in every group."""
-    return work_of([Block.of(study, group, 0, range(1)) for group in study.groups])
+    return work_of([Batch.of(study, group, 0, range(1)) for group in study.groups])
 
 
 def pool_size(study: Study, work: float, most: int) -> int:
@@ -57,7 +58,8 @@ def pool_size(study: Study, work: float, most: int) -> int:
 class Pool:
     """One group's members, on the trials that enter a contrast."""
 
-    environment: Environment
+    study: Study
+    group: str
     occasions: Array  # [trial]
     weights: Array  # [trial, outcome]: of each response in a score
     predictions: Array  # [member, 2, trial, outcome]: for the trial, and for its context alone
@@ -65,27 +67,27 @@ class Pool:
     @classmethod
     def empty(cls, study: Study, contrast: Contrast, group: str) -> Self:
         """A pool with no members yet, for one `group` of a `contrast`."""
-        environment = Environment(study, group)
-        cells, probe_of_type = probe_cells(environment)
+        schedule = study.environment(group).schedule
+        cells, probe_of_type = probe_cells(schedule, group)
         by_cell = [contrast.weights[group].get(cell, 0.0) for cell in cells]
         by_probe = np.reshape(by_cell, (-1, len(study.outcomes)))
-        probe = probe_of_type[environment.type]
+        probe = probe_of_type[schedule.type]
         occasions = np.flatnonzero(np.isin(probe, np.flatnonzero(by_probe.any(axis=1))))
         probe = probe[occasions]
         weights = by_probe[probe] / np.bincount(probe)[probe, None]  # repeats are averaged
-        return cls(environment, occasions, weights, np.empty((0, 2, *weights.shape)))
+        return cls(study, group, occasions, weights, np.empty((0, 2, *weights.shape)))
 
     def __len__(self) -> int:
         return len(self.predictions)
 
     def learn(self, seed: int, members: range) -> Array:
         """Run the learner for `members`, counted from 0, and return their predictions."""
-        study = self.environment.study
-        block = Block.of(study, self.environment.group, seed, members)
-        arrays = run_cohort([block], threads=1)[0].arrays
+        study = self.study
+        batch = Batch.of(study, self.group, seed, members)
+        arrays = run_cohort([batch], threads=1)[0].arrays
         both = np.stack([arrays.prediction / study.learner.outcome_unit, arrays.before], axis=1)
         # Each member met the trials in an order of their own.
-        met = np.take_along_axis(self.environment.schedule(block.stream), arrays.position, axis=1)
+        met = arrays.occasion
         wanted = met.argsort(axis=1)[:, np.searchsorted(np.sort(met[0]), self.occasions)]
         return np.take_along_axis(both, wanted[:, None, :, None], axis=2)
 
@@ -95,23 +97,22 @@ class Pool:
 
     def participants(self, seed: int, numbers: Array) -> Stream:
         """The random numbers of this group's simulated participants."""
-        return Stream.of_subjects(seed, self.environment.group, numbers).child("participant")
+        return Stream.of_subjects(seed, self.group, numbers).child("participant")
 
     def scores(self, members: Array, participants: Stream) -> Array:
         """The scores of `participants`, each of whom has learned what one of `members` did."""
-        study = self.environment.study
+        study = self.study
+        schedule = study.environment(self.group).schedule
         scores = np.empty(len(members))
         step = max(1, ANSWERS_AT_ONCE // self.weights.size)
         for start in range(0, len(members), step):
             stop_if_cancelled()
             part = slice(start, start + step)
             stream = Stream(participants.keys[part])
-            drawn = study.draw(stream)
-            own = {path: drawn[path] for path in drawn if path.startswith("task.")}
-            _, task = study.individuals(own)
+            task = study.individuals(self.group, stream, members[part] + 1).task(study.suited_task)
             prediction, before = self.predictions[members[part]].swapaxes(0, 1)
             occasions = np.broadcast_to(self.occasions, prediction.shape[:2])
-            responses = self.environment.respond(task, stream, occasions, prediction, before)
+            responses = respond(task, schedule, stream, occasions, prediction, before)
             scores[part] = np.einsum("sto,to->s", responses, self.weights)
         return scores
 

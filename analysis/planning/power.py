@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 
 from cuelab.analysis import diagnostics, summary
-from cuelab.analysis.contrasts import Contrast, one_contrast
-from cuelab.analysis.document import Document, table_of
-from cuelab.analysis.findings import Findings
+from cuelab.analysis.fitting.records import DataSource
+from cuelab.analysis.jobs.runner import CheckpointFolder, Job, Scheduler
+from cuelab.analysis.output.document import Document, table_of
+from cuelab.analysis.output.findings import Findings
 from cuelab.analysis.planning import variability
-from cuelab.analysis.planning.jobs import CheckpointFolder, Job, Scheduler
 from cuelab.analysis.planning.pool import Effect, Pool, effect_in, pool_size, work_for_one
-from cuelab.analysis.planning.records import DataSource
-from cuelab.analysis.significance import (
+from cuelab.analysis.statistics.contrasts import Contrast, one_contrast
+from cuelab.analysis.statistics.significance import (
     SAME,
     Sample,
     estimate_of,
@@ -24,10 +24,11 @@ from cuelab.analysis.significance import (
     significant,
     wilson_interval,
 )
-from cuelab.environments.cohort import MAX_WORK, Progress
+from cuelab.environments.cohort import Progress
 from cuelab.environments.files import Source, load
+from cuelab.environments.limits import MAX_WORK
 from cuelab.environments.study import Study
-from cuelab.learners.parts import Limits
+from cuelab.learners.parameters import Limits
 from cuelab.learners.streams import Array, Seed
 from cuelab.protocols.errors import InputError, whole_number
 
@@ -153,13 +154,13 @@ def _learn(pool: Pool, seed: int, members: range) -> object:
 
 def _grown(pool: Pool, size: int, job: Job) -> Pool:
     """`pool` with `size` members."""
-    study = pool.environment.study
+    study = pool.study
     step = int(np.clip(POOL_WORK / 10 / work_for_one(study), 8, 2000))
     blank = attrs.evolve(pool, predictions=pool.predictions[:0])
     tasks = []
     for start in range(len(pool), size, step):
         tasks.append((blank, job.seed, range(start, min(start + step, size))))
-    learned = job.map(f"pool of {size} in {pool.environment.group}", _learn, tasks)
+    learned = job.map(f"pool of {size} in {pool.group}", _learn, tasks)
     return pool.with_members([np.array(part) for part in learned])
 
 

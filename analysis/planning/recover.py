@@ -9,20 +9,20 @@ import numpy as np
 import pandas as pd
 
 from cuelab.analysis import diagnostics, summary
-from cuelab.analysis.compare import Learners, under_each
-from cuelab.analysis.document import Document, Heading, table_of
-from cuelab.analysis.findings import Findings
-from cuelab.analysis.folder import Content
+from cuelab.analysis.fitting.data import read_data
+from cuelab.analysis.fitting.estimate import criteria, estimate
+from cuelab.analysis.fitting.space import NOISE, Free, choose_free, parse_free, with_estimates
+from cuelab.analysis.jobs.runner import CheckpointFolder, Job, Scheduler
+from cuelab.analysis.output.document import Document, Heading, table_of
+from cuelab.analysis.output.findings import Findings
+from cuelab.analysis.output.folder import Content
 from cuelab.analysis.planning import variability
-from cuelab.analysis.planning.data import read_data
-from cuelab.analysis.planning.estimate import criteria, estimate
-from cuelab.analysis.planning.jobs import CheckpointFolder, Job, Scheduler
-from cuelab.analysis.planning.space import NOISE, Free, choose_free, parse_free, with_estimates
 from cuelab.analysis.result import Result, simulate
+from cuelab.analysis.theories.compare import Learners, under_each
 from cuelab.environments.cohort import Progress
 from cuelab.environments.files import Source, load
 from cuelab.environments.study import Study
-from cuelab.learners.associative import Runaway
+from cuelab.learners.learner import Runaway
 from cuelab.learners.streams import Seed, key_of, seed_of
 from cuelab.protocols.errors import InputError, whole_number
 

@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 
 from cuelab.analysis import diagnostics, summary
-from cuelab.analysis.compare import under
-from cuelab.analysis.contrasts import PREDICTED, Contrast, one_contrast
-from cuelab.analysis.document import Document, Element, table_of
-from cuelab.analysis.findings import Findings
-from cuelab.analysis.planning.jobs import MAX_CELLS, CheckpointFolder, Job, Scheduler
+from cuelab.analysis.jobs.runner import MAX_CELLS, CheckpointFolder, Job, Scheduler
+from cuelab.analysis.output.document import Document, Element, table_of
+from cuelab.analysis.output.findings import Findings
 from cuelab.analysis.result import simulate
-from cuelab.analysis.significance import SAME
+from cuelab.analysis.statistics.contrasts import PREDICTED, Contrast, one_contrast
+from cuelab.analysis.statistics.significance import SAME
+from cuelab.analysis.theories.compare import under
 from cuelab.environments.cohort import Progress
 from cuelab.environments.files import Source, load
 from cuelab.environments.settings import parse_value

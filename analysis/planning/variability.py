@@ -4,12 +4,12 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from cuelab.analysis.contrasts import Contrast
-from cuelab.analysis.planning.data import read_data
-from cuelab.analysis.planning.records import DataSource
-from cuelab.analysis.significance import Sample, pooled_sd
+from cuelab.analysis.fitting.data import read_data
+from cuelab.analysis.fitting.records import DataSource
+from cuelab.analysis.statistics.contrasts import Contrast
+from cuelab.analysis.statistics.significance import Sample, pooled_sd
 from cuelab.environments.study import Study
-from cuelab.learners.parts import Limits
+from cuelab.learners.parameters import Limits
 from cuelab.protocols.errors import InputError
 
 

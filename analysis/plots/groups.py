@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from cuelab.analysis.cells import Cell, all_cell_means, standard_error
-from cuelab.analysis.diagnostics import log_ratios
+from cuelab.analysis.cohort.run import Run
 from cuelab.analysis.plots.style import (
     GREY,
     MOST_SUBJECTS,
@@ -19,7 +18,8 @@ from cuelab.analysis.plots.style import (
     key,
     plain,
 )
-from cuelab.analysis.result import Result
+from cuelab.analysis.statistics.cells import Cell, all_cell_means, standard_error
+from cuelab.analysis.statistics.diagnostics import log_ratios
 from cuelab.environments.tasks import Suppression, Task
 from cuelab.learners.streams import Array
 from cuelab.protocols.errors import InputError, find
@@ -69,7 +69,7 @@ def _span_scale(ax: Axes, task: Task, highest: float) -> None:
 
 
 def group_comparison(
-    result: Result,
+    result: Run,
     ax: Axes | None = None,
     *,
     error: str = "se",
@@ -125,7 +125,7 @@ def group_comparison(
     return ax
 
 
-def evidence_ratios(result: Result, ax: Axes | None = None, *, legend: bool = True) -> Axes:
+def evidence_ratios(result: Run, ax: Axes | None = None, *, legend: bool = True) -> Axes:
     """Each rule's log evidence against the first, by group, with the threshold for choosing it."""
     first, *others = result.study.learner.candidates
     if not others or not result.study.evidence_phases:

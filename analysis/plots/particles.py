@@ -6,7 +6,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, FigureBase
 
-from cuelab.analysis.contrasts import one_contrast
 from cuelab.analysis.plots.style import (
     PALETTE,
     axes_or_new,
@@ -18,9 +17,10 @@ from cuelab.analysis.plots.style import (
     plain,
 )
 from cuelab.analysis.result import Result, prepare, simulate
+from cuelab.analysis.statistics.contrasts import one_contrast
 from cuelab.environments.files import Source, load
+from cuelab.environments.subject import Subject
 from cuelab.learners.streams import Seed
-from cuelab.learners.subject import Subject
 from cuelab.protocols.errors import InputError, find
 
 MOST_PARTICLES = 6000
@@ -54,9 +54,9 @@ def particle_clouds(
     """One subject's particles for two cues, `after` each of some numbers of trials (Fig. 4.2)."""
     if len(cues) != 2:
         raise InputError('name two cues, as in ["A", "X"].')
-    environment = result.groups[result.group_number(group)].environment
-    cues = [find("cue", cue, environment.protocol.cues) for cue in cues]
-    after = after or np.unique(np.linspace(0, environment.taught.sum(), 5).astype(int)).tolist()
+    schedule = result.groups[result.group_number(group)].schedule
+    cues = [find("cue", cue, schedule.protocol.cues) for cue in cues]
+    after = after or np.unique(np.linspace(0, schedule.taught.sum(), 5).astype(int)).tolist()
     rule = rule or result.subject(group, number).leading_rule
     size = (2.5, 2.9) if len(after) > 1 else (4.6, 4.4)
     axes = panels(len(after), figure, across=5, size=size, sharex=True, sharey=True)

@@ -7,10 +7,10 @@ import attrs
 import numpy as np
 from matplotlib.axes import Axes
 
-from cuelab.analysis.cells import all_cell_means, standard_error
 from cuelab.analysis.plots.curves import weights_of
 from cuelab.analysis.plots.style import PALETTE
 from cuelab.analysis.result import Result, simulate
+from cuelab.analysis.statistics.cells import all_cell_means, standard_error
 from cuelab.environments.files import Source, load
 from cuelab.learners.streams import Array
 
@@ -103,7 +103,7 @@ def answers(result: Result, group: str = "main", of: str = "prediction") -> dict
 
 def curve(result: Result, group: int, cue: str) -> Array:
     """A cue's weight, `[run, trial]`."""
-    return weights_of(result.recorded[group], cue)
+    return weights_of(result, group, cue)
 
 
 def paired_bars(ax: Axes, names: Sequence[str], series: Mapping[str, Array]) -> None:

@@ -4,7 +4,6 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
-from cuelab.analysis.diagnostics import log_ratios
 from cuelab.analysis.plots.groups import evidence_ratios, group_comparison
 from cuelab.analysis.replications.claims import (
     SLIGHT,
@@ -17,6 +16,7 @@ from cuelab.analysis.replications.claims import (
     first_runs,
 )
 from cuelab.analysis.result import Result
+from cuelab.analysis.statistics.diagnostics import log_ratios
 from cuelab.environments.files import load
 from cuelab.environments.study import Study
 
@@ -41,7 +41,7 @@ def _margins(result: Result) -> dict[str, Estimate]:
     for group in result.groups:
         for rule in range(1, len(rules)):
             ratio, threshold = log_ratios(group, rule)
-            name = group.environment.group + f", {rules[rule]}" * (len(rules) > 2)
+            name = group.name + f", {rules[rule]}" * (len(rules) > 2)
             margins[name] = Estimate.of(ratio - threshold)
     return margins
 

@@ -7,13 +7,13 @@ import attrs
 import pandas as pd
 from matplotlib.figure import Figure
 
-from cuelab.analysis.document import Document, Element, Heading
-from cuelab.analysis.findings import Reportable
-from cuelab.analysis.folder import FIGURE_FORMATS
+from cuelab.analysis.output.document import Document, Element, Heading
+from cuelab.analysis.output.findings import Reportable
+from cuelab.analysis.output.folder import FIGURE_FORMATS
+from cuelab.analysis.output.summary import provenance
 from cuelab.analysis.plots import style
 from cuelab.analysis.replications import blocking, highlighting, pretraining, supplement  # noqa: F401
 from cuelab.analysis.replications.claims import ERRORS, FIGURES, SLIGHT, Bench
-from cuelab.analysis.summary import provenance
 from cuelab.environments.cohort import Progress
 from cuelab.learners.streams import Seed, seed_of
 from cuelab.protocols.errors import find

@@ -1,12 +1,12 @@
 """Responses a minute, such as entries into a food magazine."""
 
-from typing import ClassVar, Self
+from typing import ClassVar
 
 import attrs
 import numpy as np
 
-from cuelab.environments.tasks.task import Situation, Task
-from cuelab.learners.parameters import Interval, Number, interval, number, option, shaped
+from cuelab.environments.tasks.task import Task
+from cuelab.learners.parameters import Interval, Number, number, option, shaped
 from cuelab.learners.streams import Array, Stream
 
 

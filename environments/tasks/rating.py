@@ -1,13 +1,13 @@
 """Ratings, as in the allergy task."""
 
-from typing import ClassVar, Self
+from typing import ClassVar
 
 import attrs
 import numpy as np
 
-from cuelab.environments.tasks.task import Situation, Task
+from cuelab.environments.tasks.task import Task
 from cuelab.learners.parameters import Interval, Number, interval, number, option, shaped
-from cuelab.learners.streams import Array, Stream
+from cuelab.learners.streams import Array
 
 
 @attrs.frozen(kw_only=True)
@@ -68,5 +68,3 @@ class Rating(Task):
             x = 0.5 + 0.5 * np.tanh(shaped(self.slope, x) * (x - shaped(self.midpoint, x)) / 2)
         bottom, top = self.limits
         return np.asarray(bottom + (top - bottom) * np.clip(x, 0, 1))
-
-

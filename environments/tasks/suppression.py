@@ -1,12 +1,12 @@
 """Conditioned suppression of lever pressing."""
 
-from typing import ClassVar, Self
+from typing import ClassVar
 
 import attrs
 import numpy as np
 
-from cuelab.environments.tasks.task import Situation, Task
-from cuelab.learners.parameters import Interval, Number, interval, number, option, shaped
+from cuelab.environments.tasks.task import Task
+from cuelab.learners.parameters import Interval, Number, number, shaped
 from cuelab.learners.streams import Array, Stream
 
 
@@ -88,5 +88,3 @@ def _inverse_count(rate: Array) -> Array:
     from scipy.special import expi
 
     return np.asarray(np.exp(-rate) * (expi(rate) - np.euler_gamma - np.log(rate)))
-
-

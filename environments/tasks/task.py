@@ -165,5 +165,3 @@ class Task(Part, ABC):
             self.respond(prediction, Stream(np.broadcast_to(n, prediction.shape))) for n in noises
         ]
         return np.mean(sample, axis=0), np.var(sample, axis=0, ddof=1)
-
-

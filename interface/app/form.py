@@ -9,7 +9,7 @@ from typing import Any
 import attrs
 from shiny import Inputs, Session, reactive, render, req, ui
 
-from cuelab.analysis.contrasts import Contrast
+from cuelab.analysis.statistics.contrasts import Contrast
 from cuelab.app import page
 from cuelab.app.editor import Sheet
 from cuelab.app.guard import TOO_LARGE

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from shiny import ui
 
-from cuelab.analysis.compare import RIVALS
-from cuelab.analysis.report import STYLE
+from cuelab.analysis.output.report import STYLE
+from cuelab.analysis.theories.compare import RIVALS
 from cuelab.app.guard import MAX_UPLOAD
 from cuelab.app.views import TABS
 from cuelab.environments.files import SUFFIXES

@@ -5,10 +5,9 @@ from typing import Any, NamedTuple
 
 from shiny import ui
 
-from cuelab.environments.spread import STRUCTURAL
 from cuelab.environments.study import Study
 
-_NOT_SLIDERS = (*STRUCTURAL, "particles", "ess_threshold")
+_NOT_SLIDERS = ("outcome_unit", "slots", "bins", "particles", "ess_threshold")
 
 
 class Slider(NamedTuple):

@@ -5,19 +5,20 @@ from typing import Any, NamedTuple
 
 from matplotlib.figure import Figure
 
-from cuelab.analysis import summary
-from cuelab.analysis.compare import RIVALS, compare, under_each
-from cuelab.analysis.document import Document, Element, table_of
+from cuelab.analysis.output import summary
+from cuelab.analysis.output.document import Document, Element, table_of
+from cuelab.analysis.output.report import image
 from cuelab.analysis.planning.power import power
 from cuelab.analysis.planning.sweep import parse_values
 from cuelab.analysis.plots.curves import learning_curves
 from cuelab.analysis.plots.groups import evidence_ratios
 from cuelab.analysis.plots.particles import particle_clouds
 from cuelab.analysis.plots.style import figure_of, render
-from cuelab.analysis.report import image
 from cuelab.analysis.result import Result, simulate
-from cuelab.environments.block import Detail
-from cuelab.environments.cohort import Progress, check_rows, plan, work_of
+from cuelab.analysis.theories.compare import RIVALS, compare, under_each
+from cuelab.environments.batch import Detail
+from cuelab.environments.cohort import Progress, plan
+from cuelab.environments.limits import check_rows, work_of
 from cuelab.environments.study import Study
 from cuelab.protocols.errors import InputError, whole_number
 

@@ -45,7 +45,7 @@ def fit(
     form: Format = "png",
 ) -> None:
     """Fit parameters to real responses."""
-    from cuelab.analysis.planning.fit import Fit, fit
+    from cuelab.analysis.fitting.fit import Fit, fit
 
     work = partial(
         fit,

@@ -36,7 +36,7 @@ def run(
     threads: Annotated[int | None, Option(metavar="N", help="All cores by default.")] = None,
 ) -> None:
     """Run a cohort and print a summary."""
-    from cuelab.analysis import saving
+    from cuelab.analysis.output import saving
     from cuelab.analysis.result import simulate
 
     study = open_study(source, settings, dialect, particles, subjects, contrasts)
@@ -56,7 +56,7 @@ def run(
 
 def list_designs() -> None:
     """List the designs in the library."""
-    from cuelab.analysis.document import Document
+    from cuelab.analysis.output.document import Document
     from cuelab.environments.files import load
     from cuelab.protocols import library
 
@@ -75,7 +75,7 @@ def show(
     toml: Annotated[bool, Option("--toml", help="Print it as a study file to edit.")] = False,
 ) -> None:
     """Print a design as a table, with its settings."""
-    from cuelab.analysis.summary import describe
+    from cuelab.analysis.output.summary import describe
     from cuelab.environments.files import to_toml
 
     study = open_study(source, settings, dialect, particles, subjects)

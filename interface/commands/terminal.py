@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from cuelab.analysis.document import Document
-    from cuelab.analysis.findings import Findings, Reportable
+    from cuelab.analysis.output.document import Document
+    from cuelab.analysis.output.findings import Findings, Reportable
     from cuelab.environments.cohort import Progress
 
 BAR_AFTER, LINE_EVERY = 0.5, 3.0  # seconds
@@ -56,7 +56,7 @@ def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
 @contextmanager
 def claimed(out: Path | None, command: str, names: list[str]) -> Iterator[None]:
     """Hold the folder `out`, if there is one, having checked that `names` can be written in it."""
-    from cuelab.analysis.folder import Folder
+    from cuelab.analysis.output.folder import Folder
 
     with ExitStack() as on_leaving:
         if out:
@@ -70,7 +70,7 @@ def show_and_save(
     summary: "Document", out: Path | None, save: "Callable[[Path, Progress], list[str]]"
 ) -> None:
     """The summary comes first, so that it is seen even if saving fails."""
-    from cuelab.analysis.document import Document
+    from cuelab.analysis.output.document import Document
 
     try:
         show(summary)

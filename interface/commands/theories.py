@@ -35,7 +35,7 @@ def compare(
     form: Format = "png",
 ) -> None:
     """Run a design under several learners, side by side."""
-    from cuelab.analysis.compare import RIVALS, Comparison, compare
+    from cuelab.analysis.theories.compare import RIVALS, Comparison, compare
 
     study = open_study(source, settings, dialect, particles, subjects, contrasts)
     work = partial(compare, study, words(learners) or RIVALS, rng=seed)
@@ -52,7 +52,7 @@ def phenomena(
     form: Format = "png",
 ) -> None:
     """Score learners against published effects."""
-    from cuelab.analysis.phenomena import BOARD, Scoreboard, phenomena
+    from cuelab.analysis.theories.phenomena import BOARD, Scoreboard, phenomena
 
     work = partial(phenomena, names or (), words(learners) or BOARD, rng=seed)
     terminal.report("Scoring", work, Scoreboard.stem, Scoreboard.file_names(form), out, form)

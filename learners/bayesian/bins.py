@@ -9,8 +9,8 @@ import numpy as np
 
 from cuelab.learners.bayesian.model import LOGIC, MAX, SUM, UNBOUNDED, Model
 from cuelab.learners.bayesian.rules import CompiledRule, NoisyMax, Rule
-from cuelab.learners.streams import Array
 from cuelab.learners.layout import Layout
+from cuelab.learners.streams import Array
 from cuelab.protocols.errors import InputError, listing
 
 MAX_LINKED = 3

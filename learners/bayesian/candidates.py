@@ -154,7 +154,9 @@ class Candidates(Belief[Chooser]):
         stacked = {}
         for name, first in states[0].items():
             values = np.stack([state[name].values for state in states], axis=axis)
-            stacked[name] = Variable(values, ["rule", *first.axes], {"rule": self.learner.candidates})
+            stacked[name] = Variable(
+                values, ["rule", *first.axes], {"rule": self.learner.candidates}
+            )
         return stacked
 
     def predict(self, trial: Presentation) -> Array:

@@ -129,7 +129,12 @@ class Bayesian(Learner):
     evidence: str | tuple[str, ...] = attrs.field(default="auto", converter=_evidence)
     inference: str = option("auto", "particles", "kalman", "grid")
     particles: int | Array | None = number(
-        None, 1, MAX_PARTICLES, usual=(5, 1000), whole=True, initial=True,
+        None,
+        1,
+        MAX_PARTICLES,
+        usual=(5, 1000),
+        whole=True,
+        initial=True,
         about="Few particles make subjects differ. With no count they give the theory's answer.",
     )
     resampling: str = option(*RESAMPLING)
@@ -137,15 +142,28 @@ class Bayesian(Learner):
     bins: int | None = number(None, 4, 2000, whole=True, shared=True)
     prior: str = option("normal", "uniform")
     prior_mean: ByCue = number(
-        0.0, usual=(-1, 1), by_cue=True, fitted=True, initial=True,
+        0.0,
+        usual=(-1, 1),
+        by_cue=True,
+        fitted=True,
+        initial=True,
         about="A cue's weight before any trial.",
     )
     prior_sd: ByCue = number(
-        0.05, 0, usual=(0.01, 3), by_cue=True, fitted=True, initial=True,
+        0.05,
+        0,
+        usual=(0.01, 3),
+        by_cue=True,
+        fitted=True,
+        initial=True,
         about="How unsure a subject is of a new cue.",
     )
     drift_sd: ByCue = number(
-        Unstated(0.3), 0, usual=(0.003, 2), by_cue=True, fitted=True,
+        Unstated(0.3),
+        0,
+        usual=(0.003, 2),
+        by_cue=True,
+        fitted=True,
         about="How far a weight may move before a trial. More makes learning faster.",
     )
     hidden_sd: Number = number(0.6, 0, usual=(0.01, 3), about="The noise in each cue's effect.")

@@ -14,7 +14,6 @@ from cuelab.learners.streams import Array
 from cuelab.protocols.errors import clean_name
 
 
-
 class Rule(Part, ABC):
     """How causes combine. Subclass this and write `predict` to make your own.
 

@@ -13,9 +13,8 @@ from cuelab.learners.bayesian.kernels.maths import child, copy, exp, fill, large
 from cuelab.learners.bayesian.kernels.resampling import choose_ancestors, gather, permutation
 from cuelab.learners.bayesian.kernels.rules import combine
 from cuelab.learners.bayesian.kernels.scratch import BEST, RESULT, Scratch, padded
-from cuelab.learners.bayesian.model import Model
+from cuelab.learners.bayesian.model import Answers, Lessons, Model
 from cuelab.learners.streams import Array
-from cuelab.learners.bayesian.model import Answers, Lessons
 
 # What a cue's or a trial's random numbers are for.
 NEXT, PAIRING, RESAMPLING, HIDDEN, PROBE = range(1, 6)

@@ -28,10 +28,8 @@ from cuelab.learners.bayesian.kernels.jit import inline, int64, kernel, stage
 from cuelab.learners.bayesian.kernels.maths import add_noise, child, fill
 from cuelab.learners.bayesian.kernels.rules import combine
 from cuelab.learners.bayesian.kernels.scratch import RESULT, SPARE, Scratch
-from cuelab.learners.bayesian.model import Model
-from cuelab.learners.bayesian.model import SUM
+from cuelab.learners.bayesian.model import SUM, Answers, Lessons, Model
 from cuelab.learners.streams import Array
-from cuelab.learners.bayesian.model import Answers, Lessons
 
 TINY = 1e-30
 JITTER = 1e-12  # of the cues' own variance: keeps rounding from making P negative

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cuelab.environments.cohort import Group
-from cuelab.environments.environment import Environment
+from cuelab.environments.schedule import Schedule
 from cuelab.learners.streams import Array
 
 
@@ -17,29 +17,34 @@ class Cell(NamedTuple):
     outcome: str
 
 
-def probe_cells(environment: Environment) -> tuple[list[Cell], Array]:
+def probe_cells(schedule: Schedule, group: str) -> tuple[list[Cell], Array]:
     """A group's cells, by probe and then outcome, and the probe that each trial type belongs to."""
-    probes: dict[tuple[str, frozenset[str]], tuple[int, str]] = {}
-    belongs = np.full(len(environment.types), -1)
-    for index, (phase, trial) in enumerate(environment.types):
-        if environment.tests[index]:
-            key = (phase.name, frozenset(trial.cues or phase.present(trial)))
-            belongs[index] = probes.setdefault(key, (len(probes), phase.label(trial)))[0]
-    cells = [
-        Cell(environment.group, phase, cues, label, outcome)
-        for (phase, cues), (_, label) in probes.items()
-        for outcome in environment.layout.outcomes
-    ]
+    probes: dict[tuple[str, frozenset[str]], int] = {}
+    belongs = np.full(len(schedule.types), -1)
+    cells = []
+    for index in np.flatnonzero(schedule.tests):
+        phase, trial = schedule.types[index]
+        key = (phase.name, phase.pattern(trial))
+        if key not in probes:
+            probes[key] = len(probes)
+            cells += [Cell(group, *key, phase.label(trial), name) for name in schedule.outcomes]
+        belongs[index] = probes[key]
     return cells, belongs
 
 
 def cell_means(group: Group, of: str = "response") -> dict[Cell, Array]:
     """Each subject's mean `response` or `prediction` in every cell of a group."""
-    cells, belongs = probe_cells(group.environment)
-    probe, values = belongs[group.arrays.type], getattr(group.arrays, of)
+    cells, belongs = probe_cells(group.schedule, group.name)
+    probe = belongs[group.arrays.type]
     counts = np.bincount(probe[0])
-    together = np.take_along_axis(values, probe.argsort(axis=1, kind="stable")[..., None], axis=1)
-    means = np.add.reduceat(together, counts.cumsum() - counts, axis=1) / counts[:, None]
+    by_probe = probe.argsort(axis=1, kind="stable")[..., None]
+
+    def total(values: Array) -> Array:
+        together = np.take_along_axis(values, by_probe, axis=1)
+        return np.add.reduceat(together, counts.cumsum() - counts, axis=1)
+
+    happened = group.arrays.happened[..., None].astype(float)
+    means = total(getattr(group.arrays, of) * happened) / total(happened)
     return dict(zip(cells, means.reshape(len(probe), -1).T, strict=True))
 
 

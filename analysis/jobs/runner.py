@@ -13,10 +13,10 @@ from typing import Any, Self, TypeAlias
 import attrs
 
 from cuelab import __version__
-from cuelab.analysis.checkpoint import Checkpoint
-from cuelab.analysis.folder import Folder, Obstacle
-from cuelab.analysis.planning.workers import DaskWorkers, LocalWorkers, Pending
-from cuelab.analysis.planning.workers import Scheduler as Scheduler
+from cuelab.analysis.jobs.workers import DaskWorkers, LocalWorkers, Pending
+from cuelab.analysis.jobs.workers import Scheduler as Scheduler
+from cuelab.analysis.output.checkpoint import Checkpoint
+from cuelab.analysis.output.folder import Folder, Obstacle
 from cuelab.environments.cohort import Progress
 from cuelab.environments.files import to_toml
 from cuelab.environments.study import Study

@@ -4,7 +4,7 @@ import json
 import os
 from typing import Any
 
-from cuelab.analysis.folder import Folder, Obstacle
+from cuelab.analysis.output.folder import Folder, Obstacle
 
 FINISHED = "finished"
 

@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import attrs
 import pandas as pd
 
-from cuelab.analysis.cells import all_cell_means
-from cuelab.analysis.compare import under_each
-from cuelab.analysis.contrasts import Contrast
-from cuelab.analysis.document import Document
-from cuelab.analysis.findings import Findings
+from cuelab.analysis.output.document import Document
+from cuelab.analysis.output.findings import Findings
+from cuelab.analysis.output.summary import provenance, title
 from cuelab.analysis.planning.pool import pool_size
 from cuelab.analysis.result import simulate
-from cuelab.analysis.significance import Test
-from cuelab.analysis.summary import provenance, title
+from cuelab.analysis.statistics.cells import all_cell_means
+from cuelab.analysis.statistics.contrasts import Contrast
+from cuelab.analysis.statistics.significance import Test
+from cuelab.analysis.theories.compare import under_each
 from cuelab.environments.cohort import Progress
 from cuelab.environments.files import load
 from cuelab.environments.study import Study

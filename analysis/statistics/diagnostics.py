@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cuelab.analysis.cells import cell_means
-from cuelab.environments.block import Block
+from cuelab.analysis.statistics.cells import cell_means
+from cuelab.environments.batch import Batch
 from cuelab.environments.cohort import Group, run_cohort
 from cuelab.environments.study import Study
+from cuelab.learners.bayesian.policies import TIE
 from cuelab.learners.streams import Array
 from cuelab.protocols.errors import listing
 from cuelab.protocols.roles import compounds_with_their_elements
@@ -16,7 +17,7 @@ from cuelab.protocols.roles import compounds_with_their_elements
 _CUTS = np.log([1, 3.2, 10, 100]).tolist()
 _LABELS = ("supports the other", "barely worth mentioning", "substantial", "strong", "decisive")
 
-TWINS = 32  # subjects rerun in each group, to measure Monte Carlo error
+RERUN = 32  # subjects rerun in each group, to measure Monte Carlo error
 COLLAPSED = 1.5  # an effective sample size below this is one particle
 ASTRAY = 0.3  # Monte Carlo SD, in standard outcomes, beyond which an answer says little
 ACCURACY = 0.02  # of a mean prediction that is offered as the theory's own, in standard outcomes
@@ -38,11 +39,24 @@ def log_ratios(group: Group, rule: int, baseline: int = 0) -> tuple[Array, Array
     The threshold is the prior log odds against `rule`, and with two slots the ratio that
     single-cue trials alone would give.
     """
-    learner, arrays = group.environment.study.learner, group.arrays
-    counts = np.array([learner.counts(name, role) for name, role, _ in group.environment.phases])
-    raw = np.diff(arrays.log_evidence, axis=1, prepend=0)[:, counts].sum(axis=1)
-    threshold = raw - arrays.counted[:, -1] - np.log(learner.rule_odds)
-    return raw[:, rule] - raw[:, baseline], threshold[:, rule] - threshold[:, baseline]
+    evidence = group.by_rule("evidence")[:, -1]
+    threshold = group.by_rule("threshold")[:, -1]
+    return evidence[:, rule] - evidence[:, baseline], threshold[:, rule] - threshold[:, baseline]
+
+
+def verdict(log_bayes_factor: float, rule: str, against: str) -> tuple[str, str]:
+    """Which of two rules a log Bayes factor favours, and how strongly."""
+    if abs(log_bayes_factor) < TIE:
+        return "neither", "none"
+    return rule if log_bayes_factor > 0 else against, evidence_label(abs(log_bayes_factor))
+
+
+def design_remarks(study: Study) -> list[str]:
+    """What the learner makes of the design: the evidence phases, and whatever it ignores."""
+    remarks = evidence_remarks(study)
+    if study.ignored:
+        remarks.append(f"The {study.learner.kind} learner ignores {'; '.join(study.ignored)}.")
+    return remarks
 
 
 def evidence_remarks(study: Study) -> list[str]:
@@ -96,33 +110,38 @@ class MonteCarlo(NamedTuple):
         ]
 
 
-def monte_carlo(blocks: list[Block], groups: list[Group]) -> MonteCarlo | None:
+def _predictions(group: Group) -> Array:
+    """`[cell, subject]`, in standard outcomes, for the subjects who are rerun."""
+    by_cell = np.array(list(cell_means(group, "prediction").values()))
+    return np.asarray(by_cell[:, :RERUN] / group.study.learner.outcome_unit)
+
+
+def monte_carlo(groups: list[Group]) -> MonteCarlo | None:
     """Rerun some subjects with the same trials and parameters, and other random particles."""
-    least = np.concatenate([group.arrays.sample_size.min(axis=1) for group in groups])
+    least = np.concatenate([group.arrays.least_sample for group in groups])
     if not np.isfinite(least).any():
         return None
-    study = groups[0].environment.study
-    few = [block.cut(slice(TWINS)) for block in blocks]
-    worst, of_mean = (0.0, 0.0), 0.0
-    for group, twin in zip(groups, run_cohort(few, twin="twin"), strict=True):
-        first, second = (
-            np.array(list(cell_means(g, "prediction").values())) for g in (group, twin)
-        )
-        first = first[:, :TWINS]
+    study = groups[0].study
+    reruns = run_cohort([group.batch.cut(slice(RERUN)) for group in groups], rerun="twin")
+    worst = (0.0, 0.0)
+    error_of_a_mean = 0.0
+    for group, rerun in zip(groups, reruns, strict=True):
+        first, second = _predictions(group), _predictions(rerun)
         error = ((first - second) ** 2).mean(axis=1) / 2
         total = np.concatenate([first, second], axis=1).var(axis=1, ddof=1)
         cell = error.argmax()
-        share = min(1.0, error[cell] / max(total[cell], 1e-30))
-        sd = float(error[cell] ** 0.5 / study.learner.outcome_unit)
-        worst = max(worst, (sd, float(share)))
-        of_mean = max(of_mean, ERRORS * sd / study.subjects[group.environment.group] ** 0.5)
-    return MonteCarlo(float((least < COLLAPSED).mean()), *worst, of_mean, study.learner.stochastic)
+        sd = float(error[cell] ** 0.5)
+        share = float(min(1.0, error[cell] / max(total[cell], 1e-30)))
+        worst = max(worst, (sd, share))
+        error_of_a_mean = max(error_of_a_mean, ERRORS * sd / study.subjects[group.name] ** 0.5)
+    collapsed = float((least < COLLAPSED).mean())
+    return MonteCarlo(collapsed, *worst, error_of_a_mean, study.learner.stochastic)
 
 
 def remarks(study: Study, seed: int) -> list[str]:
-    """Which phases counted, and the Monte Carlo check on the first subjects of each group."""
-    blocks = []
+    """The `design_remarks`, and the Monte Carlo check on the first subjects of each group."""
+    batches = []
     for group, size in study.subjects.items():
-        blocks.append(Block.of(study, group, seed, range(min(size, TWINS))))
-    check = monte_carlo(blocks, run_cohort(blocks))
-    return [*evidence_remarks(study), *(check.remarks if check else ())]
+        batches.append(Batch.of(study, group, seed, range(min(size, RERUN))))
+    check = monte_carlo(run_cohort(batches)) if study.learner.sampled else None
+    return [*design_remarks(study), *(check.remarks if check else ())]

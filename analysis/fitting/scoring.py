@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import optimize
 
-from cuelab.analysis.planning.likelihood import Fitness
+from cuelab.analysis.fitting.likelihood import Fitness
 from cuelab.environments.threads import stop_if_cancelled
 from cuelab.learners.streams import Array
 

@@ -4,15 +4,15 @@ import math
 import tomllib
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
-from typing import Any, Protocol
+from typing import Any
 
 import pandas as pd
 
 from cuelab import __version__
-from cuelab.analysis import diagnostics
-from cuelab.analysis.contrasts import PREDICTED
-from cuelab.analysis.document import Document, Element, Heading, table_of, text_of
-from cuelab.environments.cohort import Group
+from cuelab.analysis.cohort.run import Run
+from cuelab.analysis.output.document import Document, Element, Heading, table_of, text_of
+from cuelab.analysis.statistics import diagnostics
+from cuelab.analysis.statistics.contrasts import PREDICTED
 from cuelab.environments.study import Study
 from cuelab.learners.parts import Part
 from cuelab.protocols import library
@@ -26,34 +26,11 @@ UNTESTED = (
 )
 
 
-class Run(Protocol):
-    """What a summary reads of a `Result`."""
-
-    @property
-    def study(self) -> Study: ...
-    @property
-    def seed(self) -> int: ...
-    @property
-    def version(self) -> str: ...
-    @property
-    def groups(self) -> list[Group]: ...
-    @property
-    def means(self) -> pd.DataFrame: ...
-    @property
-    def contrasts(self) -> pd.DataFrame: ...
-    @property
-    def rule_shares(self) -> pd.DataFrame: ...
-    @property
-    def bayes_factors(self) -> pd.DataFrame: ...
-    @property
-    def remarks(self) -> list[str]: ...
-
-
 def setting(value: object) -> str:
     """A parameter's value as it would be typed."""
     match value:
         case Part():
-            return str(getattr(value, "name", None) or value.kind)
+            return value.title
         case Mapping():
             return f"{{{settings(value)}}}"
         case tuple():
@@ -133,7 +110,7 @@ def parameters(study: Study) -> list[Element]:
 
 def describe(study: Study) -> Document:
     """A study before it is run: its design, evidence phases, parameters and contrasts."""
-    elements = [*design(study), *diagnostics.evidence_remarks(study), *parameters(study)]
+    elements = [*design(study), *diagnostics.design_remarks(study), *parameters(study)]
     if study.contrasts:
         elements += [Heading("Contrasts"), *study.contrasts]
     return Document(*elements)
@@ -166,7 +143,7 @@ def _rules(result: Run) -> list[Element]:
             table[f"log Bayes factor, {pair}"] = [f"{log:z.2f} ({word})" for log, word in words]
     elements: list[Element] = [Heading("Share of subjects on each rule"), table_of(table)]
     for group in result.groups:
-        largest_share = group.arrays.share[:, -1].max(axis=1)
+        largest_share = group.by_rule("share")[:, -1].max(axis=1)
         if largest_share.min() < 1:
             elements.append("Subjects averaged over the rules, so the shares are mean weights.")
             break

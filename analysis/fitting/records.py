@@ -8,8 +8,8 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from cuelab.analysis.contrasts import named_cues
-from cuelab.analysis.folder import FORMULA_STARTS
+from cuelab.analysis.output.csv_writer import as_typed
+from cuelab.analysis.statistics.contrasts import named_cues
 from cuelab.environments.study import Study
 from cuelab.protocols import library
 from cuelab.protocols.errors import InputError, listing, place, table_of
@@ -19,11 +19,6 @@ DataSource: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
 ROLES = ("group", "subject", "phase", "trial", "cues", "outcome", "response", "value")
 SHIPPED = {"spicer2021": {"subject": "ppt", "cues": "cue", "response": "rating"}}
-
-
-def _unquoted(text: str) -> str:
-    """Undo the guard that keeps our own tables' text from being a formula."""
-    return text[1:] if text[:1] == "'" and text[1:].startswith(FORMULA_STARTS) else text
 
 
 def _rows(source: DataSource) -> list[Row]:
@@ -114,7 +109,7 @@ def read_records(
                 f"row {row.number}: there are more cells than the header has. If a number has a "
                 "decimal comma, write a point. Otherwise give the column a name."
             )
-        cells = {role: _unquoted(row.cells[index]) for role, index in places.items()}
+        cells = {role: as_typed(row.cells[index]) for role, index in places.items()}
         spread = [{"cues": label, "response": row.cells[index]} for index, label in wide.items()]
         records += [(row.number, cells | more) for more in spread or [{}]]
     return records, notes

@@ -12,7 +12,7 @@ from threading import Event
 from typing import TYPE_CHECKING, Any, Protocol, Self, TypeAlias
 
 from cuelab import __version__
-from cuelab.analysis.folder import Obstacle
+from cuelab.analysis.output.folder import Obstacle
 from cuelab.environments.threads import cancellable, cores
 from cuelab.protocols.errors import InputError
 

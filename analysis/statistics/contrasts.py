@@ -6,13 +6,13 @@ from collections.abc import Iterable, Mapping, Sequence
 import attrs
 import numpy as np
 
-from cuelab.analysis.cells import Cell, probe_cells
-from cuelab.analysis.significance import Test, test_samples
-from cuelab.environments.environment import Environment
+from cuelab.analysis.statistics.cells import Cell, probe_cells
+from cuelab.analysis.statistics.significance import Test, test_samples
 from cuelab.environments.study import Study
 from cuelab.learners.streams import Array
 from cuelab.protocols.errors import InputError, find, listing, place
 from cuelab.protocols.notation import parse_cues
+from cuelab.protocols.trial import pattern
 
 PREDICTED = "predicted difference"  # stands in place of a test's name
 
@@ -59,7 +59,7 @@ class Contrast:
             sides = [_terms(side) for side in re.split(_MINUS + _OUTSIDE, score)]
             if len(sides) > 2 or not (between or len(sides) == 2):
                 raise InputError("compare two things: K - X, X by group, or K - X by group.")
-            weights = {name: _weights(sides, Environment(study, name)) for name in groups}
+            weights = {name: _weights(sides, study, name) for name in groups}
         return cls(" ".join(text.split()), weights, between, study.variability)
 
     @property
@@ -133,8 +133,8 @@ def _terms(side: str) -> list[str]:
     return [term.strip() for term in re.split("," + _OUTSIDE, mean[1])]
 
 
-def _weights(sides: list[list[str]], environment: Environment) -> dict[Cell, float]:
-    cells, _ = probe_cells(environment)
+def _weights(sides: list[list[str]], study: Study, group: str) -> dict[Cell, float]:
+    cells, _ = probe_cells(study.environment(group).schedule, group)
     weights: dict[Cell, float] = {}
     for sign, terms in zip((1, -1), sides, strict=False):
         for term in terms:
@@ -150,7 +150,7 @@ def named_cues(text: str, known: Iterable[frozenset[str]]) -> frozenset[str]:
     for cues in known:
         if len(cues) == 1 and text.strip().strip("()").casefold() == next(iter(cues)).casefold():
             return cues
-    return frozenset(parse_cues(text))
+    return pattern(parse_cues(text))
 
 
 def _cell(term: str, cells: list[Cell]) -> Cell:

@@ -6,15 +6,16 @@ from functools import partial
 
 import attrs
 
-from cuelab.analysis.folder import FIGURE_FORMATS, Content, Folder, Maker
-from cuelab.analysis.result import TABLES, Result
-from cuelab.environments.cohort import Progress, check_rows, plan
+from cuelab.analysis.cohort.run import TABLES, Run
+from cuelab.analysis.output.folder import FIGURE_FORMATS, Content, Folder, Maker
+from cuelab.environments.cohort import Progress, plan
 from cuelab.environments.files import to_toml
+from cuelab.environments.limits import check_rows
 from cuelab.environments.study import Study
 from cuelab.protocols.errors import InputError, find
 
 COMMAND = "run"
-_EXTRA_TABLES = ("attention", "subjects", "means", "contrasts")
+_EXTRA_TABLES = ("attention", "criteria", "subjects", "means", "contrasts")
 
 
 def chosen_tables(tables: Sequence[str]) -> list[str]:
@@ -31,25 +32,26 @@ def file_names(figure_format: str, tables: Sequence[str]) -> list[str]:
 
 def check_table_sizes(study: Study, tables: Sequence[str]) -> None:
     """Refuse a study for which one of `tables` would be too large to make."""
+    to_toml(study)  # which refuses a class that it would not bring back whole
     names = chosen_tables(tables)
-    blocks = plan(study, 0)
-    check_rows(blocks, "responses")
+    batches = plan(study, 0)
+    check_rows(batches, "responses")
     try:
         for detail in ("weights", "trials"):
             if detail in names:
-                check_rows(blocks, detail)
+                check_rows(batches, detail)
     except InputError as error:
         raise InputError(
             f"{error} Or write only the small tables: --tables responses,models."
         ) from None
 
 
-def _report(result: Result, comparison: bytes, *, curves: bool) -> str:
+def _report(result: Run, comparison: bytes, *, curves: bool) -> str:
     """The report's page. `comparison` is the main figure, as a PNG."""
+    from cuelab.analysis.output.report import page
     from cuelab.analysis.plots.curves import learning_curves
     from cuelab.analysis.plots.groups import evidence_ratios
     from cuelab.analysis.plots.style import figure_of, render
-    from cuelab.analysis.report import page
 
     figures = {"Mean response to each probe, by group": comparison}
     if curves:
@@ -61,7 +63,7 @@ def _report(result: Result, comparison: bytes, *, curves: bool) -> str:
 
 
 def save_run(
-    result: Result,
+    result: Run,
     folder: str | os.PathLike[str],
     figure_format: str,
     tables: Sequence[str],
@@ -86,6 +88,9 @@ def save_run(
     for name in (*names, "subjects", "means"):
         files[f"{name}.csv"] = partial(getattr, result, name)
     files["attention.csv"] = attention
+    files["criteria.csv"] = result.criteria if len(result.criteria) else None
+    for name in result.own_variables if "weights" in names else ():
+        files[f"state-{name}.csv"] = partial(result.state, name)
     files["contrasts.csv"] = result.contrasts if result.study.contrasts else None
     files["figure.png"] = png
     if form != "png":

@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import attrs
 import pandas as pd
 
-from cuelab.analysis import summary
-from cuelab.analysis.document import Document, Element, Heading, table_of
-from cuelab.analysis.findings import Findings
-from cuelab.analysis.folder import Content
+from cuelab.analysis.output import summary
+from cuelab.analysis.output.document import Document, Element, Heading, table_of
+from cuelab.analysis.output.findings import Findings
+from cuelab.analysis.output.folder import Content
 from cuelab.analysis.result import Result, prepare, simulate
 from cuelab.environments.cohort import Progress
 from cuelab.environments.files import Source, load
 from cuelab.environments.study import Study
-from cuelab.learners.bayesian.learner import PARAMETER_SETS
-from cuelab.learners.learner import Learner
+from cuelab.learners.bayesian.presets import PARAMETER_SETS
 from cuelab.learners.bayesian.rules import Rule
+from cuelab.learners.learner import Learner
 from cuelab.learners.streams import Seed
 from cuelab.protocols.errors import InputError, find, place
 

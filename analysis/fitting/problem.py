@@ -1,7 +1,6 @@
 """One learner against one set of data: its predictions for many parameter sets at once."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import attrs
 import numpy as np
@@ -9,21 +8,20 @@ import pandas as pd
 from scipy.special import ndtri
 from scipy.stats import qmc
 
-from cuelab.analysis.planning.data import Answer
-from cuelab.analysis.planning.likelihood import ChoiceLikelihood, Likelihood, Moments
-from cuelab.analysis.planning.scoring import descend
-from cuelab.analysis.planning.space import NOISE, Free, with_estimates
-from cuelab.analysis.planning.twins import Twins, make_twins
-from cuelab.environments.cohort import BLOCK_BYTES, check_memory
+from cuelab.analysis.fitting.data import Answer
+from cuelab.analysis.fitting.likelihood import ChoiceLikelihood, Likelihood, Moments
+from cuelab.analysis.fitting.scoring import descend
+from cuelab.analysis.fitting.space import NOISE, Free, with_estimates
+from cuelab.analysis.fitting.twins import Twins, make_twins
+from cuelab.environments.cohort import BATCH_BYTES
+from cuelab.environments.driver import Driver
+from cuelab.environments.individuals import Individuals
+from cuelab.environments.limits import check_memory
 from cuelab.environments.study import Study
 from cuelab.environments.tasks import Choice
-from cuelab.learners.associative import Runaway
-from cuelab.learners.batch import Batch
-from cuelab.learners.bayesian.learner import Bayesian
-from cuelab.learners.learner import Learner
-from cuelab.learners.bayesian.policies import Select, Timing
+from cuelab.environments.visit import situated
+from cuelab.learners.learner import Runaway
 from cuelab.learners.streams import Array, Stream
-from cuelab.learners.trials import Trials
 
 Subjects = Mapping[tuple[str, str], list[Answer]]
 
@@ -35,22 +33,9 @@ MEAN_KEYS = ["group", "phase", "cues", "outcome", "occurrence"]
 
 
 def _one_rule(study: Study) -> Study:
-    """With no evidence, selection never leaves the rule that the prior favours."""
-    learner = study.learner
-    if (
-        isinstance(learner, Bayesian)
-        and not study.evidence_phases
-        and isinstance(learner.policy, Select | Timing)
-    ):
-        rule = learner.rules[int(learner.rule_odds.argmax())]
-        return attrs.evolve(study, learner=attrs.evolve(learner, rules=[rule], rule_prior=None))
-    return study
-
-
-def _is_sampled(learner: Learner) -> bool:
-    if not isinstance(learner, Bayesian) or learner.method == "grid":
-        return False
-    return learner.method == "particles" or learner.candidates != ("linear-sum",)
+    if study.evidence_phases:
+        return study
+    return attrs.evolve(study, learner=study.learner.without_evidence())
 
 
 def _bias_nodes(outcomes: int) -> Array:
@@ -65,7 +50,7 @@ def _all_answers(groups: list[Twins], outcomes: int) -> pd.DataFrame:
     tables, before = [], 0
     for twins in groups:
         cell = (twins.answers["point"] + before) * outcomes + twins.answers["outcome"]
-        tables.append(twins.answers.assign(group=twins.environment.group, cell=cell))
+        tables.append(twins.answers.assign(group=twins.group, cell=cell))
         before += len(twins.twin)
     table = pd.concat(tables, ignore_index=True)
     return table.assign(subject=table.groupby(["group", "subject"], sort=False).ngroup())
@@ -89,7 +74,7 @@ class Problem:
         self.bias = _bias_nodes(len(study.outcomes)) if biased else np.zeros((1, 1))
 
         # Particles make the surface rough, so its slopes are then measured over a longer step.
-        sampled = _is_sampled(study.learner)
+        sampled = study.learner.sampled
         self.steps = np.where(self.learning & sampled, 0.03, 1e-3)
         self.steps[[each.whole for each in free]] = 0.1
 
@@ -111,28 +96,29 @@ class Problem:
             return ChoiceLikelihood(self.units, 1 / self.answers["outcome"].nunique(), times)
         return Likelihood(self.units, 1e-8 * (np.ptp(self.answers["response"]) or 1) ** 2, times)
 
-    def _individuals(self, twins: Twins, places: Array) -> tuple[Any, Any, Stream]:
+    def _individuals(self, twins: Twins, places: Array) -> Individuals:
         stream = Stream(np.tile(twins.stream.keys, len(places)))
+        numbers = np.tile(1 + np.arange(len(twins.stream.keys)), len(places))
         given = {
             f.path: np.repeat(f.value(places[:, i]), len(twins.stream.keys))
             for i, f in enumerate(self.free)
         }
-        return *self.study.individuals(self.study.draw(stream, given)), stream
+        return self.study.individuals(twins.group, stream, numbers, given)
 
     def _predictions(self, twins: Twins, places: Array) -> Array:
-        """`[set, 2, twin, trial, outcome]`, for the trial and its context alone.
-
-        A set whose strengths run away predicts NaN.
-        """
-        learner, _, stream = self._individuals(twins, places)
-        shape = (len(places), *twins.trials.value.shape)
-        memory = check_memory(learner.cost(twins.environment.layout)) + 100 * shape[2]
-        if len(places) == 1 or memory * len(stream.keys) < 4 * BLOCK_BYTES:
-            trials = Trials(*(np.concatenate([part] * len(places)) for part in twins.trials))
+        """`[set, 2, twin, trial, outcome]`, for the trial and its context. NaN if it runs away."""
+        individuals = self._individuals(twins, places)
+        learner, stream, schedule = individuals.learner(), individuals.stream, twins.replay.schedule
+        layout = learner.layout(schedule.displays, schedule.outcomes)
+        shape = (len(places), *twins.replay.value.shape)
+        memory = check_memory(learner.cost(layout)) + 100 * shape[2]
+        if len(places) == 1 or memory * len(stream.keys) < 4 * BATCH_BYTES:
+            visit = twins.replay.visit(stream)
+            measured = np.tile(twins.measured, (len(places), 1))
             try:
-                batch = Batch(learner, twins.environment.layout, stream)
-                record = batch.follow(trials, twins.phases)
-                return np.stack([record.prediction.reshape(shape), record.before.reshape(shape)], 1)
+                belief = learner.new_belief(layout, stream.child("inference"))
+                Driver(visit, belief, individuals, self.study.suited_task, measured).run()
+                return np.stack([visit.prediction.reshape(shape), visit.before.reshape(shape)], 1)
             except Runaway:
                 if len(places) == 1:
                     return np.full((1, 2, *shape[1:]), np.nan)
@@ -148,14 +134,12 @@ class Problem:
         sets, replicates = len(places), twins.twin.shape[1]
         both = self._predictions(twins, places[first])[:, :, twins.twin, twins.position][same]
         prediction, before = both[:, 0], both[:, 1]
-        _, task, _ = self._individuals(twins, places)
+        task = self._individuals(twins, places).task(self.study.suited_task)
         # A task takes one row for each value of its parameters: here, each set, point and twin.
         rows = (np.arange(sets)[:, None, None] * len(twins.stream.keys) + twins.twin).ravel()
-        own = {k: v[rows] for k, v in task.settings().items() if isinstance(v, np.ndarray)}
-        offered = np.broadcast_to(twins.trials.offered[twins.twin, twins.position], before.shape)
-        task = attrs.evolve(task, **own).situated(
-            before.reshape(len(rows), 1, -1), offered.reshape(len(rows), 1, -1)
-        )
+        kind = np.tile(twins.replay.kind[twins.twin, twins.position].ravel(), sets)[:, None]
+        before = before.reshape(len(rows), 1, -1)
+        task = situated(task.of_subjects(rows), twins.replay.schedule, kind, before)
         bias = np.reshape(task.bias_sd, (-1, 1, 1)) * self.bias
         shape = (sets, len(twins.twin), replicates * len(self.bias), -1)
         mean, variance = task.moments(prediction.reshape(len(rows), 1, -1) + bias)

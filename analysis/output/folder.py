@@ -15,8 +15,7 @@ from typing import TypeAlias
 
 import pandas as pd
 
-from cuelab.analysis.csv_writer import FORMULA_STARTS as FORMULA_STARTS
-from cuelab.analysis.csv_writer import write_csv
+from cuelab.analysis.output.csv_writer import write_csv
 from cuelab.environments.cohort import Progress
 from cuelab.protocols.errors import InputError
 

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, ClassVar
 import attrs
 import pandas as pd
 
-from cuelab.analysis.checkpoint import Checkpoint
-from cuelab.analysis.document import Document
-from cuelab.analysis.folder import FIGURE_FORMATS, Content, Folder
+from cuelab.analysis.output.checkpoint import Checkpoint
+from cuelab.analysis.output.document import Document
+from cuelab.analysis.output.folder import FIGURE_FORMATS, Content, Folder
 from cuelab.protocols.errors import find
 
 if TYPE_CHECKING:

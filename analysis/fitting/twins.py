@@ -12,11 +12,11 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from cuelab.analysis.planning.data import Answer
-from cuelab.environments.environment import Environment
+from cuelab.analysis.fitting.data import Answer
+from cuelab.environments.replay import Replay
+from cuelab.environments.schedule import Schedule
 from cuelab.environments.study import Study
 from cuelab.learners.streams import Array, Stream
-from cuelab.learners.trials import Trials
 from cuelab.protocols.errors import InputError
 
 FEWEST = 4  # twins in a set, where they can differ
@@ -34,10 +34,10 @@ History = tuple[tuple[Step, ...] | None, ...]  # by phase; None where the design
 class Twins:
     """One group's twins. A *point* is a trial of one set that real subjects answered."""
 
-    environment: Environment
+    group: str
     stream: Stream
-    trials: Trials
-    phases: list[tuple[str, str, int]]
+    replay: Replay
+    measured: Array
     twin: Array  # [point, replicate]: who answers it
     position: Array  # [point, replicate]: on which of their trials
     answers: pd.DataFrame  # subject, phase, cues, occurrence, outcome, point, response
@@ -45,27 +45,30 @@ class Twins:
 
 
 class _Builder:
-    def __init__(self, environment: Environment, answers: list[Answer]) -> None:
-        self.environment, phases = environment, environment.protocol.phases
+    def __init__(self, schedule: Schedule, answers: list[Answer]) -> None:
+        self.schedule, phases = schedule, schedule.protocol.phases
         self.phase = np.repeat(np.arange(len(phases)), [len(phase.trials) for phase in phases])
+        shown = [(phase.pattern(trial), trial.is_probe) for phase, trial in schedule.types]
+        first = {key: index for index, key in enumerate(shown)}
+        alike = np.array([first[key] for key in shown])
         # A slot is what the data can tell apart: a phase, and a compound that is trained or probed.
-        self.slot = self.phase * len(environment.layout.compounds) + environment.compound
+        self.slot = self.phase * len(schedule.types) + alike
         ordered = {self.slot[a.type] for a in answers if not np.isnan(a.trial)}
         self.from_file = [
-            bool(taught) and set(self.slot[(self.phase == index) & environment.teaches]) <= ordered
-            for index, taught in enumerate(environment.taught)
+            bool(taught) and set(self.slot[(self.phase == index) & schedule.teaches]) <= ordered
+            for index, taught in enumerate(schedule.taught)
         ]
 
     def _value(self, rows: list[Answer]) -> tuple[float, ...]:
-        environment = self.environment
+        schedule = self.schedule
         alike = self.slot == self.slot[rows[0].type]
-        value = environment.value[rows[0].type].copy()
-        varies = (environment.value[alike] != value).any()
-        if varies or (environment.probability[alike] < 1).any():
+        value = schedule.value[rows[0].type].copy()
+        varies = (schedule.value[alike] != value).any()
+        if varies or (schedule.probability[alike] < 1).any():
             value[:] = np.nan
         for row in rows:
-            if environment.teaches[row.type] and not np.isnan(row.value):
-                value[row.outcome] = row.value / environment.study.learner.outcome_unit
+            if schedule.teaches[row.type] and not np.isnan(row.value):
+                value[row.outcome] = row.value
         if np.isnan(value).any():
             raise InputError(
                 f"row {rows[0].row}: this cue's outcome varies, so the data must say "
@@ -82,13 +85,13 @@ class _Builder:
             rows = [a for a in answers if self.phase[a.type] == index]
             timed = not any(np.isnan(a.trial) for a in rows)
             rows = sorted(rows, key=lambda a: a.trial) if timed else rows
-            own = from_file and any(self.environment.teaches[a.type] for a in rows)
+            own = from_file and any(self.schedule.teaches[a.type] for a in rows)
             phases.append(self._steps(rows) if own else None)
             seen: Counter[tuple[int, int]] = Counter()
             for row in rows:
                 key = (self.slot[row.type], row.outcome)
                 numbered.append((row, seen[key]))
-                seen[key] += bool(self.environment.taught[index])  # probes alone change nothing
+                seen[key] += bool(self.schedule.taught[index])  # probes alone change nothing
         return tuple(phases), numbered
 
     def _steps(self, rows: list[Answer]) -> tuple[Step, ...]:
@@ -107,17 +110,17 @@ class _Builder:
 
     def sequences(self, histories: list[History], stream: Stream) -> tuple[Array, Array, list[int]]:
         """Each twin's trial types (-1 pads a phase) and outcomes, and the phases' lengths."""
-        environment = self.environment
+        schedule = self.schedule
         replicates = len(stream.keys) // len(histories)
-        occasion = environment.schedule(stream)
-        usual = environment.type[occasion]
-        delivered = environment.deliver(stream, occasion).value
+        occasion = schedule.occasions(stream)
+        usual = schedule.type[occasion]
+        delivered = schedule.values(stream, occasion)
         types, values, start = [], [], 0
-        for index, (*_, length) in enumerate(environment.phases):
+        for index, length in enumerate(schedule.lengths):
             kind = usual[:, start : start + length]
             value = delivered[:, start : start + length]
             start += length
-            if not environment.taught[index]:
+            if not schedule.taught[index]:
                 kind = np.tile(np.flatnonzero(self.phase == index), (len(kind), 1))
                 value = value[:, : kind.shape[1]]
             spare = max(0, max(len(history[index] or ()) for history in histories) - kind.shape[1])
@@ -150,8 +153,8 @@ def _positions(slots: Array, point: _Point, row: int) -> Array:
     return places[:, point.occurrence]
 
 
-def _described(environment: Environment, answer: Answer, occurrence: int) -> dict[str, Any]:
-    phase, trial = environment.types[answer.type]
+def _described(schedule: Schedule, answer: Answer, occurrence: int) -> dict[str, Any]:
+    phase, trial = schedule.types[answer.type]
     among_training = trial.is_probe and phase.training_trials
     return {
         "subject": answer.subject,
@@ -173,8 +176,8 @@ def make_twins(
     vary: bool,
 ) -> Twins:
     """About `count` twins for a group. `vary` says whether twins with one history can differ."""
-    environment = Environment(study, group)
-    builder = _Builder(environment, [answer for answers in subjects.values() for answer in answers])
+    schedule = study.environment(group).schedule
+    builder = _Builder(schedule, [answer for answers in subjects.values() for answer in answers])
     histories: dict[History, int] = {}
     points: dict[_Point, tuple[int, int]] = {}  # its number, and the first row that has it
     records, own_orders = [], 0
@@ -186,9 +189,9 @@ def make_twins(
             if not np.isnan(answer.response):
                 point = _Point(number, builder.slot[answer.type], occurrence)
                 index, _ = points.setdefault(point, (len(points), answer.row))
-                records.append(_described(environment, answer, occurrence) | {"point": index})
+                records.append(_described(schedule, answer, occurrence) | {"point": index})
 
-    taught = np.flatnonzero(environment.taught)
+    taught = np.flatnonzero(schedule.taught)
     known = all(history[phase] for history in histories for phase in taught)
     replicates = 1 if known and not vary else max(FEWEST, -(-count // len(histories)))
     stream = Stream.of_subjects(seed, group, 1 + np.arange(replicates * len(histories)))
@@ -200,19 +203,5 @@ def make_twins(
     )
     measured = np.zeros(kind.shape, bool)
     measured[twin, position] = True
-    teaches = environment.teaches[kind] & (kind >= 0)
-    trials = Trials(
-        environment.compound[kind],
-        value,
-        teaches,
-        measured,
-        environment.context[kind],
-        environment.offered[kind],
-    )
-    phases = [
-        (name, role, length)
-        for (name, role, _), length in zip(environment.phases, lengths, strict=True)
-    ]
-    return Twins(
-        environment, stream, trials, phases, twin, position, pd.DataFrame(records), own_orders
-    )
+    replay = Replay(schedule, kind, value, lengths)
+    return Twins(group, stream, replay, measured, twin, position, pd.DataFrame(records), own_orders)

@@ -4,9 +4,9 @@ from typing import Any, TypedDict
 
 import numpy as np
 
-from cuelab.analysis.planning.problem import MANY, Problem, Subjects
-from cuelab.analysis.planning.scoring import HOPELESS
-from cuelab.analysis.planning.space import Free
+from cuelab.analysis.fitting.problem import MANY, Problem, Subjects
+from cuelab.analysis.fitting.scoring import HOPELESS
+from cuelab.analysis.fitting.space import Free
 from cuelab.environments.study import Study
 from cuelab.protocols.errors import InputError
 

@@ -3,13 +3,11 @@
 import base64
 import html
 from collections.abc import Mapping
-from typing import Any
 
-from cuelab.analysis import summary
-from cuelab.analysis.document import Document, Heading
+from cuelab.analysis.cohort.run import Run
+from cuelab.analysis.output import summary
+from cuelab.analysis.output.document import Document, Heading
 from cuelab.environments.tasks import Rating, Suppression, Task
-from cuelab.learners.bayesian.learner import Bayesian
-from cuelab.learners.learner import Learner
 from cuelab.protocols.errors import listing
 
 STYLE = """
@@ -35,18 +33,6 @@ def image(png: bytes, description: str) -> str:
     return f'<img alt="{html.escape(description)}" src="{source}">'
 
 
-def _main_parameters(learner: Learner) -> dict[str, Any]:
-    values = learner.settings()
-    if not isinstance(learner, Bayesian):
-        return {name: values[name] for name in values if name not in ("kind", "outcome_unit")}
-    used = ["prior_mean", "prior_sd", "drift_sd", "drift", "bounds"]
-    if not learner.rules[0].binary:
-        used += ["hidden_sd", "outcome_sd", "slots"]
-    if any(rule.kind == "noisy-max" for rule in learner.rules):
-        used.append("temperature")
-    return {name: values[name] for name in used if name in values}
-
-
 def _measurement(task: Task) -> str:
     parts = [f"Predictions were measured as a {task.measure}"]
     if isinstance(task, Rating):
@@ -61,17 +47,17 @@ def _measurement(task: Task) -> str:
     return ", ".join(parts) + "."
 
 
-def methods(result: summary.Run) -> str:
+def methods(result: Run) -> str:
     """A paragraph for a researcher to adapt."""
     study, learner = result.study, result.study.learner
     sizes = listing(f"{name}: n = {size}" for name, size in study.subjects.items())
-    source = ", after Rojas (2010)" if isinstance(learner, Bayesian) else ""
+    source = f", after {learner.source}" if learner.source else ""
     sentences = [
         f"We simulated {sum(study.subjects.values())} {study.species} subjects ({sizes})",
         f"with cuelab {result.version} (seed {result.seed}).",
         f"Trial order within a phase was {study.order}, unless the design table says otherwise.",
         f"Each subject was a {learner.described}{source},",
-        f"with {summary.settings(_main_parameters(learner))}.",
+        f"with {summary.settings(learner.main_settings())}.",
     ]
     if len(learner.candidates) > 1 and study.evidence_phases:
         sentences.append(f"Evidence between the rules came from {listing(study.evidence_phases)}.")
@@ -80,7 +66,7 @@ def methods(result: summary.Run) -> str:
     return " ".join([*sentences, _measurement(study.suited_task)])
 
 
-def page(result: summary.Run, figures: Mapping[str, bytes]) -> str:
+def page(result: Run, figures: Mapping[str, bytes]) -> str:
     """The report on `result`, as HTML. `figures` has each PNG under its description."""
     study = result.study
     images = "".join(image(png, description) for description, png in figures.items())

@@ -12,10 +12,9 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from cuelab.analysis.cells import Cell, probe_cells
-from cuelab.analysis.contrasts import named_cues
-from cuelab.analysis.planning.records import DataSource, read_records
-from cuelab.environments.environment import Environment
+from cuelab.analysis.fitting.records import DataSource, read_records
+from cuelab.analysis.statistics.cells import Cell, probe_cells
+from cuelab.analysis.statistics.contrasts import named_cues
 from cuelab.environments.study import Study
 from cuelab.environments.tasks import Choice
 from cuelab.learners.streams import Array
@@ -62,7 +61,7 @@ class Data:
         table = pd.DataFrame(self.answers)
         means: dict[Cell, Array] = {}
         for group in study.groups:
-            cells, belongs = probe_cells(Environment(study, group))
+            cells, belongs = probe_cells(study.environment(group).schedule, group)
             rows = table[table["group"] == group]
             cell = belongs[rows["type"]] * len(study.outcomes) + rows["outcome"]
             wide = rows.groupby(["subject", cell])["response"].mean().unstack()
@@ -143,7 +142,7 @@ class _Matcher:
                 else t.is_probe or trained or p is self.study.protocols[group].measure
             )
         }
-        shown = {i: frozenset(t.cues or p.present(t)) for i, (p, t) in types.items()}
+        shown = {i: p.pattern(t) for i, (p, t) in types.items()}
         cues = named_cues(text.rstrip("?"), shown.values())
         found = [i for i in types if shown[i] == cues]
         found = [i for i in found if types[i][1].is_probe != trained] or found

@@ -1,0 +1,1 @@
+"""What a cohort did, as tidy tables."""

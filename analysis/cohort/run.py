@@ -1,0 +1,219 @@
+"""A finished run, and the tables that can be read from it."""
+
+from functools import cached_property
+
+import attrs
+import numpy as np
+import pandas as pd
+
+from cuelab import __version__
+from cuelab.analysis.cohort import tables
+from cuelab.analysis.statistics import diagnostics
+from cuelab.analysis.statistics.cells import Cell, all_cell_means, standard_error
+from cuelab.analysis.statistics.contrasts import Contrast
+from cuelab.environments.batch import AT_END_OF_PHASE, Batch, Detail
+from cuelab.environments.cohort import Group, run_cohort
+from cuelab.environments.study import Study
+from cuelab.environments.subject import Subject
+from cuelab.learners.streams import Array
+from cuelab.protocols.errors import InputError, find, whole_number
+
+TABLES = ("responses", "trials", "weights", "models")
+
+
+@attrs.frozen(slots=False, eq=False, repr=False)
+class Run:
+    """A cohort's tidy tables. Each is built when it is first read."""
+
+    study: Study
+    seed: int
+    groups: list[Group]
+    threads: int | None = None
+    version: str = __version__
+
+    @property
+    def batches(self) -> list[Batch]:
+        """Each group's subjects."""
+        return [group.batch for group in self.groups]
+
+    @cached_property
+    def _reruns(self) -> dict[Detail, list[Group]]:
+        return {}
+
+    def watched(self, detail: Detail) -> list[Group]:
+        """The same subjects again, with a closer look at some `detail`. Their draws are keyed."""
+        if detail not in self._reruns:
+            self._reruns[detail] = run_cohort(self.batches, detail, threads=self.threads)
+        return self._reruns[detail]
+
+    # Tables.
+
+    @cached_property
+    def responses(self) -> pd.DataFrame:
+        """Each test: group, subject, phase, trial, cues, outcome, prediction, response."""
+        return tables.measures(self.groups)
+
+    @cached_property
+    def trials(self) -> pd.DataFrame:
+        """The same for each training trial, before feedback, with the `value` that then came."""
+        return tables.measures(self.watched("trials"), training=True)
+
+    @cached_property
+    def weights(self) -> pd.DataFrame:
+        """The mean and SD of each cue's weight under each rule, after each training trial."""
+        return tables.weights(self.watched("weights"))
+
+    @property
+    def variables(self) -> list[str]:
+        """The names of the variables in the learner's state, for `state`."""
+        return list(self.batches[0].first_state)
+
+    def state(self, variable: str) -> pd.DataFrame:
+        """One variable of the learner's state after each training trial, with a column per axis.
+
+        Parameters
+        ----------
+        variable : str
+            One of `variables`, such as "weight" or "probability".
+        """
+        name = find("variable", variable, self.variables)
+        return tables.state(self.watched(name), name)
+
+    @property
+    def own_variables(self) -> list[str]:
+        """Those of `variables` that the tables of weights, models and attention do not hold."""
+        elsewhere = ("weight", "sd", "alpha", *AT_END_OF_PHASE)
+        return [name for name in self.variables if name not in elsewhere]
+
+    @property
+    def has_attention(self) -> bool:
+        """Whether the learner's alphas change."""
+        return "alpha" in self.variables
+
+    @cached_property
+    def attention(self) -> pd.DataFrame:
+        """Each cue's alpha after each training trial, for the learners in which it changes."""
+        if not self.has_attention:
+            raise InputError(
+                "this learner's attention never changes. Try mackintosh or pearce-kaye-hall."
+            )
+        return tables.state(self.watched("alpha"), "alpha", by_rule=True)
+
+    @cached_property
+    def models(self) -> pd.DataFrame:
+        """Each rule's log evidence, probability and weight at the end of each phase."""
+        return tables.models(self.groups)
+
+    @cached_property
+    def subjects(self) -> pd.DataFrame:
+        """What each subject drew and was shown, and its least effective sample size."""
+        return tables.subjects(self.groups)
+
+    @cached_property
+    def criteria(self) -> pd.DataFrame:
+        """Each subject's blocks and trials in each phase with a criterion, and if it got there."""
+        return tables.criteria(self.groups)
+
+    # Means and tests.
+
+    @cached_property
+    def cells(self) -> dict[Cell, Array]:
+        """Each subject's mean response to each test in each phase."""
+        return all_cell_means(self.groups)
+
+    @cached_property
+    def means(self) -> pd.DataFrame:
+        """Group means of the responses, with standard errors between subjects."""
+        predictions = all_cell_means(self.groups, "prediction")
+        rows = []
+        for cell, values in self.cells.items():
+            where = (cell.group, cell.phase, cell.label, cell.outcome)
+            numbers = (len(values), values.mean(), standard_error(values), predictions[cell].mean())
+            rows.append(where + numbers)
+        columns = ["group", "phase", "cues", "outcome", "n", "mean", "se", "prediction"]
+        return pd.DataFrame(rows, columns=columns)
+
+    def contrast(self, *texts: str) -> pd.DataFrame:
+        """Estimates, intervals, effect sizes and tests.
+
+        Parameters
+        ----------
+        *texts : str
+            Contrasts, such as "K - X by group".
+        """
+        rows = []
+        for text in texts:
+            for contrast in Contrast.parse(text, self.study).with_each_group():
+                rows.append(contrast.row(self.cells))
+        return pd.DataFrame(rows)
+
+    @cached_property
+    def contrasts(self) -> pd.DataFrame:
+        """The study's own contrasts."""
+        return self.contrast(*self.study.contrasts)
+
+    # Rules, and the quality of the inference.
+
+    @property
+    def rule_shares(self) -> pd.DataFrame:
+        """Groups by rules: the mean weight that subjects gave each rule at the end."""
+        shares = [group.by_rule("share")[:, -1].mean(axis=0) for group in self.groups]
+        groups = pd.Index(list(self.study.groups), name="group")
+        return pd.DataFrame(shares, groups, list(self.study.learner.candidates))
+
+    @property
+    def bayes_factors(self) -> pd.DataFrame:
+        """Each rule against the first, over the evidence phases, as a group's mean."""
+        first, *others = self.study.learner.candidates
+        rows = []
+        for group in self.groups:
+            counted = group.by_rule("counted")[:, -1].mean(axis=0)
+            for rule, ratio in zip(others, counted[1:] - counted[0], strict=True):
+                rows.append(
+                    (group.name, rule, first, ratio, *diagnostics.verdict(ratio, rule, first))
+                )
+        columns = ["group", "rule", "against", "log_bayes_factor", "favours", "strength"]
+        return pd.DataFrame(rows, columns=columns)
+
+    @cached_property
+    def monte_carlo(self) -> diagnostics.MonteCarlo | None:
+        """How much of the spread between subjects is the particles' doing, if there are any."""
+        return diagnostics.monte_carlo(self.groups)
+
+    @property
+    def remarks(self) -> list[str]:
+        """Which phases counted, what the learner ignores, and whether to trust the inference."""
+        check = self.monte_carlo
+        return [*diagnostics.design_remarks(self.study), *(check.remarks if check else ())]
+
+    # One subject.
+
+    def group_number(self, group: str | None) -> int:
+        """The place of a `group` in `groups`. With no name, the first."""
+        return list(self.study.groups).index(self.study.group_named(group))
+
+    def subject(
+        self, group: str | None = None, number: int = 1, *, after: int | None = None
+    ) -> Subject:
+        """One of the cohort, to probe and examine.
+
+        Parameters
+        ----------
+        group : str, optional
+            Its group. By default, the first.
+        number : int
+            Its number in that group, from 1.
+        after : int, optional
+            How many training trials it has had. By default, all.
+        """
+        name = self.study.group_named(group)
+        number = whole_number("the subject's number", number, 1, self.study.subjects[name])
+        subject = self.study.subject(name, number, rng=self.seed)
+        steps = self.study.environment(name).run(subject)
+        taught = 0
+        while taught < (np.inf if after is None else after):
+            step = next(steps, None)
+            if step is None:
+                break
+            taught += not step.is_probe
+        return subject

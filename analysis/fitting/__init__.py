@@ -1,0 +1,1 @@
+"""Fitting a study to real responses."""

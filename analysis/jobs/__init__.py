@@ -1,0 +1,1 @@
+"""Long jobs: one runner that maps, resumes and cancels, here or on a cluster."""

@@ -1,0 +1,1 @@
+"""Summaries, reports, and the one way in which files are saved."""

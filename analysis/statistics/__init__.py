@@ -1,0 +1,1 @@
+"""Cells, contrasts, tests and diagnostics."""

@@ -1,0 +1,1 @@
+"""Learners side by side: on one design, and on the published phenomena."""
