@@ -67,7 +67,8 @@ class Driver:
         if self.watched is not None:
             trials = attrs.evolve(trials, watched=self.watched[columns])
 
-        given, original = trials, slice(None)
+        given = trials
+        original: Array | slice = slice(None)
         if "timeline" not in learner.notices:
             given, original = self.visit.with_intervals(trials, columns)
         trace = self.belief.follow(given, self.record)

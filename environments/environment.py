@@ -204,7 +204,7 @@ class Environment:
         return Phase(name, trials, context=context)
 
     def driver(self, subject: Participant, protocol: Protocol, *, measure: bool = True) -> Driver:
-        """What takes `subject` through `protocol` here. With `measure`, it responds on each trial."""
+        """What takes `subject` through `protocol`. With `measure`, it responds on each trial."""
         outcomes = subject.expect_outcomes(protocol, self.outcomes)
         schedule = Schedule(protocol, self.order, self.timing, outcomes, subject.trials_had)
         mind = _Translated(subject.mind, subject.mind.meet(schedule.displays, outcomes))

@@ -16,7 +16,8 @@ from cuelab.protocols.errors import (
     table_of,
     whole_number,
 )
-from cuelab.protocols.notation import check_case, parse_phase, parse_protocol, parse_trials
+from cuelab.protocols.notation import check_case, parse_protocol, parse_trials
+from cuelab.protocols.notes import read_notes, split_notes
 from cuelab.protocols.timing import Timing
 from cuelab.protocols.trial import MAX_TRIALS, Trial, cue_name
 
@@ -39,11 +40,14 @@ def _phase(name: str, data: object, texts: list[str]) -> Phase:
         if not isinstance(trials, str):
             raise InputError(f'a phase needs its trials as text, such as "8A+", not {trials!r}.')
         texts.append(trials)
-        phase = parse_phase(name, trials)
-        times = {key: table.pop(key) for key in _TIMING_KEYS if key in table}
-        if times:
-            table["timing"] = Timing(**times).over(phase.timing)
-        return attrs.evolve(phase, **table) if table else phase  # type: ignore[arg-type]
+        trials, notes = split_notes(trials)
+        settings = read_notes(notes)
+        for key, value in table.items():
+            if key in _TIMING_KEYS:
+                settings.setdefault("timing", {})[key] = value
+            else:
+                settings[key] = value
+        return Phase(name, parse_trials(trials), **settings)
 
 
 def read_groups(data: Any) -> dict[str, Protocol]:

@@ -120,11 +120,11 @@ class Belief(ABC, Generic[Theory]):
         """Go through `trials`: wait, predict, learn, and `record` variables after watched ones."""
         trace = Trace.blank(trials)
         keeps_time = type(self).elapse is not Belief.elapse
-        pauses = (trials.pause.any(axis=0) & keeps_time).tolist()
-        measured = trials.measured.any(axis=0).tolist()
-        has_baseline = (trials.baseline >= 0).any(axis=0).tolist()
-        teaches = trials.teaches.any(axis=0).tolist()
-        observes = trials.observes.any(axis=0).tolist()
+        pauses = _for_anyone(trials.pause * keeps_time)
+        measured = _for_anyone(trials.measured)
+        has_baseline = _for_anyone(trials.baseline >= 0)
+        teaches = _for_anyone(trials.teaches)
+        observes = _for_anyone(trials.observes)
         watched = (trials.watched & bool(record)).tolist()
         nothing = np.zeros(trials.value[:, 0].shape)
         recorder = _Recorder(trace.state, sum(watched))
@@ -196,6 +196,11 @@ class Belief(ABC, Generic[Theory]):
             trial = Presentation(layout, display, nothing, nothing == 0, nobody)
             weights[..., cue] = self.predict(trial)
         return weights
+
+
+def _for_anyone(mask: Array) -> list[bool]:
+    """For each trial, whether `mask[subject, trial]` holds for any subject."""
+    return list(np.atleast_1d(mask.any(axis=0)).tolist())
 
 
 class _Recorder:

@@ -213,7 +213,7 @@ class Part:
 
     def named_cues(self) -> dict[str, str]:
         """The cues that parameters mention, each with the parameter that does."""
-        found = {}
+        found: dict[str, str] = {}
         for name, field in self.fields().items():
             value = getattr(self, name)
             if field.metadata.get("by_cue") and isinstance(value, Mapping):

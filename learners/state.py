@@ -11,6 +11,10 @@ from cuelab.learners.streams import Array
 from cuelab.learners.trials import Trials
 
 
+def _names(axes: Sequence[str]) -> tuple[str, ...]:
+    return (axes,) if isinstance(axes, str) else tuple(axes)
+
+
 @attrs.frozen(eq=False)
 class Variable:
     """Part of a belief's state, with a name for each axis. Tables and plots are built from these.
@@ -32,7 +36,7 @@ class Variable:
     """
 
     values: Array
-    axes: tuple[str, ...] = attrs.field(default=(), converter=tuple)
+    axes: tuple[str, ...] = attrs.field(default=(), converter=_names)
     labels: Mapping[str, Sequence[str] | Sequence[float]] = attrs.field(factory=dict)
 
     @property

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 
 import attrs
 
-from cuelab.protocols.design import Phase, Protocol, Trial
+from cuelab.protocols.design import Phase, Protocol
 from cuelab.protocols.errors import InputError
 from cuelab.protocols.notation import TYPOGRAPHY
+from cuelab.protocols.trial import Trial
 
 _STIMULUS = re.compile(r"\(([^()]+)\)|([^\W\d_])")
 _TRIAL = re.compile(rf"([0-9]{{0,18}})((?:{_STIMULUS.pattern}|[>#])+)")
@@ -80,6 +81,8 @@ def with_outcomes(groups: dict[str, Protocol]) -> dict[str, Protocol]:
     if len(names) > 1:
         return groups
     return {
-        name: group.map_trials(lambda _, trial: attrs.evolve(trial, outcome=None))
+        name: group.map_trials(
+            lambda _, trial: Trial(trial.stimuli, trial.value, count=trial.count)
+        )
         for name, group in groups.items()
     }

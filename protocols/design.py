@@ -86,7 +86,6 @@ def _trials(trials: Iterable[Trial]) -> tuple[Trial, ...]:
 
 
 _TIMES = attrs.Converter(_times, takes_field=True)
-_optional = attrs.converters.optional
 
 
 @attrs.frozen(kw_only=True)
@@ -130,16 +129,16 @@ class Phase:
 
     name: str = attrs.field(converter=clean_name, kw_only=False)
     trials: tuple[Trial, ...] = attrs.field(converter=_trials, kw_only=False)
-    order: str | None = attrs.field(default=None, converter=_optional(known_order))
+    order: str | None = attrs.field(default=None, converter=attrs.converters.optional(known_order))
     repeat: int = attrs.field(default=1, converter=_TIMES)  # type: ignore[misc]
     sessions: int = attrs.field(default=1, converter=_TIMES)  # type: ignore[misc]
-    context: str | None = attrs.field(default=None, converter=_optional(cue_name))
-    role: str | None = attrs.field(default=None, converter=_optional(_role))
+    context: str | None = attrs.field(default=None, converter=attrs.converters.optional(cue_name))
+    role: str | None = attrs.field(default=None, converter=attrs.converters.optional(_role))
     outcomes: tuple[str, ...] = attrs.field(default=(), converter=_outcomes)
     timing: Timing = attrs.field(default=UNTIMED, converter=read_timing)
     delay: float = attrs.field(default=0.0, converter=_delay)
-    until: float | None = attrs.field(default=None, converter=_optional(_until))
-    most: int | None = attrs.field(default=None, converter=_optional(_most))
+    until: float | None = attrs.field(default=None, converter=attrs.converters.optional(_until))
+    most: int | None = attrs.field(default=None, converter=attrs.converters.optional(_most))
     treatment: Treatment = attrs.field(default=(), converter=_treatment)
 
     def __attrs_post_init__(self) -> None:
@@ -247,9 +246,9 @@ def timing_notes(timing: Timing) -> list[str]:
     for cue, length in timing.cue:
         which = "cue" if cue == "default" else f"cue {cue}"
         notes.append(f"{which} {digits(length)} s")
-    for name, length in (("gap", timing.gap), ("trace", timing.trace), ("iti", timing.iti)):
-        if length is not None:
-            notes.append(f"{name} {digits(length)} s")
+    for name, time in (("gap", timing.gap), ("trace", timing.trace), ("iti", timing.iti)):
+        if time is not None:
+            notes.append(f"{name} {digits(time)} s")
     return notes
 
 

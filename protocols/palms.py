@@ -3,8 +3,9 @@
 import re
 from typing import Any
 
-from cuelab.protocols.design import Phase, Protocol, Trial
+from cuelab.protocols.design import Phase, Protocol
 from cuelab.protocols.errors import InputError, clean_name, find, place
+from cuelab.protocols.trial import Trial
 
 _CUE = re.compile(r"([A-Z])('*)(?:\^([0-9]+))?")
 _TRIAL = re.compile(rf"([0-9]{{0,18}})((?:{_CUE.pattern})+)(\+\+|\+|-|)")

@@ -75,7 +75,7 @@ class Timing:
             return usual
         own = dict(self.cue)
         lengths = own if "default" in own else dict(usual.cue) | own
-        return Timing(**usual.settings() | self.settings() | {"cue": lengths})  # type: ignore[arg-type]
+        return Timing(**usual.settings() | self.settings() | {"cue": lengths})
 
     def length_of(self, cue: str) -> float:
         """How long the cue with this name lasts."""

@@ -208,7 +208,7 @@ def _emphasis(value: float) -> float:
     return float(value)
 
 
-@attrs.frozen(init=False, cache_hash=True)
+@attrs.frozen(init=False)
 class Trial:
     """A type of trial: some cues, and what follows them.
 
@@ -264,7 +264,7 @@ class Trial:
             outcomes = ()
         elif outcomes is None:
             outcomes = [Stimulus(outcome or OUTCOME, size=value)]
-        self.__attrs_init__(cues, outcomes, kind, count, probability, emphasis)  # type: ignore[attr-defined]
+        self.__attrs_init__(cues, outcomes, kind, count, probability, emphasis)
         if not self.outcomes and (self.probability < 1 or self.emphasis != 1):
             raise InputError(
                 "only an outcome that occurs can have a probability or an emphasis, as in A+@25%."

@@ -18,7 +18,7 @@ from cuelab.environments.subject import Subject
 from cuelab.learners.streams import Array
 from cuelab.protocols.errors import InputError, find, whole_number
 
-TABLES = ("responses", "trials", "weights", "models")
+TABLES: tuple[str, ...] = ("responses", "trials", "weights", "models")
 
 
 @attrs.frozen(slots=False, eq=False, repr=False)

@@ -73,7 +73,9 @@ class Job:
         self._checkpoint = None
         if checkpoint is not None:
             self._checkpoint = Checkpoint(Folder(checkpoint), name)
-            described = __version__ + to_toml(attrs.evolve(study, seed=None)) + repr(options)
+            described = (
+                __version__ + to_toml(attrs.evolve(study, seed=None), strict=False) + repr(options)
+            )
             self._identity = hashlib.sha256(described.encode()).hexdigest()
 
     def __enter__(self) -> Self:

@@ -9,8 +9,8 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from cuelab.analysis import diagnostics, summary
 from cuelab.analysis.jobs.runner import CheckpointFolder, Job, Scheduler
+from cuelab.analysis.output import summary
 from cuelab.analysis.output.document import Document, Heading, table_of
 from cuelab.analysis.output.findings import Findings
 from cuelab.analysis.output.folder import Content
@@ -19,6 +19,7 @@ from cuelab.analysis.planning.pool import Pool, pool_size
 from cuelab.analysis.planning.power import power
 from cuelab.analysis.planning.sweep import Grid, read_grid
 from cuelab.analysis.result import simulate
+from cuelab.analysis.statistics import diagnostics
 from cuelab.analysis.statistics.cells import standard_error
 from cuelab.analysis.statistics.contrasts import Contrast, one_contrast
 from cuelab.analysis.statistics.significance import SAME

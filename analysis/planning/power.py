@@ -8,13 +8,14 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from cuelab.analysis import diagnostics, summary
 from cuelab.analysis.fitting.records import DataSource
 from cuelab.analysis.jobs.runner import CheckpointFolder, Job, Scheduler
+from cuelab.analysis.output import summary
 from cuelab.analysis.output.document import Document, table_of
 from cuelab.analysis.output.findings import Findings
 from cuelab.analysis.planning import variability
 from cuelab.analysis.planning.pool import Effect, Pool, effect_in, pool_size, work_for_one
+from cuelab.analysis.statistics import diagnostics
 from cuelab.analysis.statistics.contrasts import Contrast, one_contrast
 from cuelab.analysis.statistics.significance import (
     SAME,

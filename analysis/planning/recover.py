@@ -8,16 +8,17 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from cuelab.analysis import diagnostics, summary
 from cuelab.analysis.fitting.data import read_data
 from cuelab.analysis.fitting.estimate import criteria, estimate
 from cuelab.analysis.fitting.space import NOISE, Free, choose_free, parse_free, with_estimates
 from cuelab.analysis.jobs.runner import CheckpointFolder, Job, Scheduler
+from cuelab.analysis.output import summary
 from cuelab.analysis.output.document import Document, Heading, table_of
 from cuelab.analysis.output.findings import Findings
 from cuelab.analysis.output.folder import Content
 from cuelab.analysis.planning import variability
 from cuelab.analysis.result import Result, simulate
+from cuelab.analysis.statistics import diagnostics
 from cuelab.analysis.theories.compare import Learners, under_each
 from cuelab.environments.cohort import Progress
 from cuelab.environments.files import Source, load

@@ -9,11 +9,12 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from cuelab.analysis import diagnostics, summary
 from cuelab.analysis.jobs.runner import MAX_CELLS, CheckpointFolder, Job, Scheduler
+from cuelab.analysis.output import summary
 from cuelab.analysis.output.document import Document, Element, table_of
 from cuelab.analysis.output.findings import Findings
 from cuelab.analysis.result import simulate
+from cuelab.analysis.statistics import diagnostics
 from cuelab.analysis.statistics.contrasts import PREDICTED, Contrast, one_contrast
 from cuelab.analysis.statistics.significance import SAME
 from cuelab.analysis.theories.compare import under

@@ -49,7 +49,7 @@ class Choice(Task):
             odds = np.exp(below_best / shaped(self.temperature, prediction))
         yes_or_no = offered.sum(axis=-1, keepdims=True) == 1
         chance = odds / odds.sum(axis=-1, keepdims=True)
-        return np.where(yes_or_no, np.clip(prediction, 0, 1) * offered, chance)
+        return np.asarray(np.where(yes_or_no, np.clip(prediction, 0, 1) * offered, chance))
 
     @property
     def chance(self) -> str:

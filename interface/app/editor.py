@@ -7,8 +7,9 @@ from shiny import ui
 
 from cuelab.environments.study import Study
 from cuelab.protocols.errors import InputError, whole_number
+from cuelab.protocols.notation import parse_phase
 from cuelab.protocols.sheets import Row
-from cuelab.protocols.tables import design_table, parse_cell, read_design
+from cuelab.protocols.tables import design_table, read_design
 
 MAX_BOXES = 400
 
@@ -77,7 +78,7 @@ class Sheet:
                             "subjects", int(text[:12]) if text.isdecimal() else text, 1, 10**6
                         )
                     elif text:
-                        parse_cell(self.rows[0][c] or "phase", text)
+                        parse_phase(self.rows[0][c] or "phase", text)
                 except InputError as error:
                     found[self.box(r, c)] = str(error)
         return found

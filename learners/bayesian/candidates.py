@@ -1,4 +1,4 @@
-"""A belief that holds others: a posterior for each candidate rule, and the evidence between them."""
+"""A belief that holds others: a posterior for each rule, and the evidence between them."""
 
 from abc import abstractmethod
 from collections.abc import Collection, Sequence

@@ -13,7 +13,7 @@ import cuelab
 from cuelab import InputError
 from cuelab.protocols.sheets import read_rows, read_text
 
-CASES = Path(__file__).parent / "cases" / "designs"  # invented designs
+CASES = Path(__file__).parents[1] / "cases" / "designs"  # invented designs
 CLEAN = "group,n,training,test\nblocking,10,8A+ / 8AX+,X?\ncontrol,12,,AX+ / X?\n"
 SAVED = {
     "semicolons": "group;n;training;test\nblocking;10;8A+, 8AX+;X?\ncontrol;12;;AX+, X?\n",

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 import cuelab
 from cuelab import InputError, Phase, Protocol, Study, Trial, parse_protocol, parse_trials
 from cuelab.protocols.design import ORDERS
-from cuelab.protocols.tables import design_table, parse_cell
+from cuelab.protocols.notation import parse_phase
+from cuelab.protocols.tables import design_table
 
 names = st.sampled_from(
     [
@@ -57,7 +58,7 @@ def test_notation_round_trips(lists):
 )
 def test_a_printed_cell_reads_back(trials, order, repeat, context):
     phase = Phase("p", trials, order=order, repeat=repeat, context=context)
-    assert parse_cell("p", str(phase)) == phase
+    assert parse_phase("p", str(phase)) == phase
 
 
 @settings(max_examples=500)
