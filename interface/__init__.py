@@ -2,7 +2,7 @@
 
 >>> import cuelab
 >>> result = cuelab.simulate(cuelab.load("beckers2005-exp2"), rng=1)
->>> list(result.responses.columns)
+>>> list(result.responses.columns[:8])
 ['group', 'subject', 'phase', 'trial', 'cues', 'outcome', 'prediction', 'response']
 """
 

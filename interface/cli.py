@@ -10,6 +10,7 @@ from typer import Exit, Option, Typer
 
 from cuelab import __version__
 from cuelab.commands import app, fitting, planning, running, theories
+from cuelab.commands.plugins import with_plugins
 from cuelab.protocols.errors import InputError, printable
 
 commands = Typer(
@@ -36,18 +37,21 @@ def cuelab(
     """Virtual subjects for causal learning and conditioning. Try: cuelab run beckers2005-exp2"""
 
 
-commands.command()(running.run)
-commands.command("list")(running.list_designs)
-commands.command()(running.show)
-commands.command()(theories.compare)
-commands.command()(theories.phenomena)
-commands.command()(theories.replicate)
-commands.command()(fitting.fit)
-commands.command()(fitting.recover)
-commands.command()(planning.power)
-commands.command()(planning.sweep)
-commands.command()(planning.design)
-commands.command()(app.app)
+for name, command in {
+    "run": running.run,
+    "list": running.list_designs,
+    "show": running.show,
+    "compare": theories.compare,
+    "phenomena": theories.phenomena,
+    "replicate": theories.replicate,
+    "fit": fitting.fit,
+    "recover": fitting.recover,
+    "power": planning.power,
+    "sweep": planning.sweep,
+    "design": planning.design,
+    "app": app.app,
+}.items():
+    commands.command(name)(with_plugins(command))
 
 
 def _leave_tidily(number: int, _frame: object) -> None:

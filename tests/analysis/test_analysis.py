@@ -19,10 +19,18 @@ def result():
 
 def test_the_tables_have_their_columns(result):
     start = ["group", "subject", "phase", "trial"]
-    assert list(result.responses) == [*start, "cues", "outcome", "prediction", "response"]
-    assert list(result.trials) == [*result.responses, "value"]
-    assert list(result.weights) == [*start, "rule", "outcome", "cue", "mean", "sd"]
-    assert list(result.models) == [*start[:3], "rule", "log_evidence", "probability", "weight"]
+    answer = ["cues", "outcome", "prediction", "response"]
+    assert list(result.responses) == [*start, *answer, "session", "id"]
+    assert list(result.trials) == [*start, *answer, "value", "session", "id"]
+    assert list(result.weights) == [*start, "rule", "outcome", "cue", "mean", "sd", "id"]
+    assert list(result.models) == [
+        *start[:3],
+        "rule",
+        "log_evidence",
+        "probability",
+        "weight",
+        "id",
+    ]
     assert [
         len(t) // 21 for t in (result.responses, result.trials, result.weights, result.models)
     ] == [4, 80, 80 * 2 * 8, 8]

@@ -17,7 +17,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import cuelab
-from cuelab.analysis import csv_writer, folder
+from cuelab.analysis.output import csv_writer, folder
 from cuelab.analysis.plots import style
 
 QUICK = ["--set", "learner.kind=rescorla-wagner", "--subjects", "3", "--out", "out"]

@@ -10,9 +10,10 @@ from helpers import run
 
 import cuelab
 from cuelab import Study
-from cuelab.analysis import significance, summary
+from cuelab.analysis.output import summary
 from cuelab.analysis.output.document import Document
 from cuelab.analysis.planning.recover import Recovery
+from cuelab.analysis.statistics import significance
 from cuelab.analysis.statistics.cells import standard_error
 from cuelab.analysis.statistics.contrasts import Contrast
 from cuelab.analysis.statistics.significance import Sample, significant, wilson_interval

@@ -4,7 +4,6 @@ import pytest
 from helpers import RIVALS, run
 
 import cuelab
-from cuelab.learners.belief import Belief
 
 
 class PlainSum(cuelab.Rule):
@@ -81,33 +80,31 @@ def test_the_checks_catch_broken_parts():
             check(part)
 
 
-class Counting(Belief):
+class Counting(cuelab.Belief):
     """It predicts from the number of trials so far, and can be given a fault."""
 
-    def __init__(self, layout, subjects, fault):
-        super().__init__(layout)
-        self.count, self.fault = np.zeros((subjects, 1)), fault
+    def begin(self):
+        self.count = np.zeros((self.subjects, 1))
 
-    def predict(self, compound):
-        if self.fault == "probe":
+    def predict(self, trial):
+        if self.learner.fault == "probe":
             self.count += 1
-        extra = {"others": len(self.count), "predictions": np.nan}.get(self.fault, 0)
+        extra = {"others": len(self.count), "predictions": np.nan}.get(self.learner.fault, 0)
         return (self.count + extra) / 100
 
-    def learn(self, compound, value, teaches):
-        self.count += teaches[:, None]
+    def learn(self, trial):
+        self.count += 1
 
-    def describe(self):
-        weight = np.inf if self.fault == "weights" else 0.0
-        return np.full((len(self.count), 2, 1, len(self.layout.cues)), weight)
+    def state(self):
+        weight = np.inf if self.learner.fault == "weights" else 0.0
+        weights = np.full((self.subjects, 1, len(self.layout.cues)), weight)
+        return {"weight": cuelab.Variable(weights, ["outcome", "cue"])}
 
 
 @attrs.frozen(kw_only=True)
 class Counter(cuelab.Learner):
+    belief = Counting
     fault: str = "none"
-
-    def beliefs(self, layout, stream):
-        return [Counting(layout, len(stream.keys), self.fault)]
 
 
 @pytest.mark.parametrize("fault", ["predictions", "weights", "others", "probe"])

@@ -118,7 +118,7 @@ def test_reads_as_meant(typed, meant):
         ("0A+", "at least 1"),
         ("A+@150%", "100%"),
         ("A+@75", "@75%"),
-        ("A>B+", "sequence"),
+        ("A>E1&E2+", "sequence"),
         ("(tone+", "partner"),
         ("8(A+ / B-)", "one cue's name"),
         ("99999999999A+", "limit"),
