@@ -2,6 +2,7 @@
 
 import csv
 import io
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from cuelab.protocols.errors import InputError
 from cuelab.protocols.workbooks import MAX_CELLS, read_workbook
 
 MAX_BYTES = 50_000_000
-WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls")
 SHEET_SUFFIXES = (".csv", ".tsv", ".txt", *WORKBOOK_SUFFIXES)
 
 
@@ -39,7 +40,7 @@ def read_text(path: Path) -> str:
     from charset_normalizer import from_bytes
 
     matches = from_bytes(
-        _read_bytes(path),
+        read_bytes(path),
         cp_isolation=["utf_8", "utf_16", "cp1252"],
         threshold=float("inf"),  # trials are mostly punctuation, which would count as garbled text
         preemptive_behaviour=False,
@@ -54,19 +55,32 @@ def read_text(path: Path) -> str:
     return str(match)
 
 
-def read_rows(path: Path) -> list[Row]:
+def read_rows(path: Path, *, spaces: bool = False) -> list[Row]:
     """The rows of a table that hold anything, trimmed, and padded to one width.
 
     Parameters
     ----------
     path
         An Excel workbook, or a text file with commas, semicolons or tabs between its columns.
+    spaces
+        Whether spaces may part the columns too. In a design they stand inside cells.
     """
     if path.suffix.lower() in WORKBOOK_SUFFIXES:
-        table = read_workbook(_read_bytes(path))
-    else:
-        table = _split(read_text(path))
+        return filled_rows(read_workbook(read_bytes(path)))
+    text = read_text(path)
+    if spaces and _is_spaced(text):
+        return filled_rows(_split_at_spaces(text))
+    return filled_rows(_split(text, _delimiter(text)))
 
+
+def filled_rows(table: Iterable[Iterable[str]]) -> list[Row]:
+    """The rows that hold anything, numbered, trimmed, and padded to one width.
+
+    Parameters
+    ----------
+    table
+        The text of every cell, row by row.
+    """
     rows = []
     for number, cells in enumerate(table, 1):
         trimmed = [cell.strip() for cell in cells]
@@ -83,7 +97,14 @@ def read_rows(path: Path) -> list[Row]:
     return rows
 
 
-def _read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path) -> bytes:
+    """The contents of a file, if it is within the limit.
+
+    Parameters
+    ----------
+    path
+        The file.
+    """
     try:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
@@ -94,20 +115,54 @@ def _read_bytes(path: Path) -> bytes:
     return data
 
 
+def _widths(text: str, delimiter: str) -> list[int]:
+    """How many cells a mark makes of each row near the top of the file."""
+    top = text[:50_000]
+    lines = [line.strip(" \r\n") for line in io.StringIO(top, newline="")]
+    if len(top) < len(text) and len(lines) > 1:
+        lines.pop()  # it is cut short
+    return [len(row) for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True) if row]
+
+
+def _rows_split(text: str, delimiter: str) -> int:
+    return sum(width > 1 for width in _widths(text, delimiter))
+
+
 def _delimiter(text: str) -> str:
     """The mark that splits the most rows near the top of the file."""
-
-    def rows_split_by(delimiter: str) -> int:
-        top = io.StringIO(text[:50_000], newline="")
-        rows = csv.reader(top, delimiter=delimiter, skipinitialspace=True)
-        return sum(len(row) > 1 for row in rows)
-
     # Commas also stand inside cells, so they separate columns only if nothing else does as well.
-    return max("\t;,", key=rows_split_by)
+    return max("\t;,", key=lambda delimiter: _rows_split(text, delimiter))
 
 
-def _split(text: str) -> list[list[str]]:
-    delimiter = _delimiter(text)
+def _is_spaced(text: str) -> bool:
+    """Whether spaces part the columns: no other mark splits many rows, or they alone split all."""
+    widths = _widths(text, " ")
+    split_by_others = _rows_split(text, _delimiter(text))
+    if split_by_others < min(2, len(widths)):
+        return True
+    return len(set(widths)) == 1 and widths[0] > 2 and split_by_others < len(widths)
+
+
+def _split_at_spaces(text: str) -> list[list[str]]:
+    lines = [line.strip() for line in io.StringIO(text, newline="")]
+    rows = _split("\n".join(lines), " ")
+    filled = [row for row in rows if row]
+    widths = {len(row) for row in filled[1:]}
+    if filled and widths == {len(filled[0]) + 1}:
+        filled[0].insert(0, "")  # R gives its column of row names no heading
+    widest = max(map(len, filled), default=0)
+    started = False
+    for number, row in enumerate(rows, 1):
+        if started and 0 < len(row) < widest:
+            raise InputError(
+                f"row {number}: there are {len(row)} cells where other rows have {widest}, and "
+                "spaces cannot show which is empty. Write NA in its place."
+            )
+        started = started or len(row) == widest
+    return rows
+
+
+def _split(text: str, delimiter: str) -> list[list[str]]:
     # With an empty line at the end, a quotation mark left open always runs over a line break.
     lines = [*io.StringIO(text, newline=""), "\n"]
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)

@@ -1,8 +1,9 @@
-"""The table in an Excel workbook, as the text that its user sees."""
+"""The tables in an Excel workbook, as the text that its user sees."""
 
 import io
 import re
 import zipfile
+from collections.abc import Callable
 from decimal import Decimal
 from typing import IO, NamedTuple
 from xml.etree import ElementTree
@@ -12,6 +13,7 @@ from cuelab.protocols.errors import InputError
 MAX_CELLS = 10_000_000
 MAX_UNPACKED_BYTES = 500_000_000
 
+_XLS_START = b"\xd0\xcf\x11\xe0"
 _LITERAL_TEXT = re.compile(r'"[^"]*"|[\\_*].')  # in a number format, where a % scales nothing
 
 
@@ -34,37 +36,54 @@ class _Sheet(NamedTuple):
 def read_workbook(data: bytes) -> list[list[str]]:
     """The cells of the one visible sheet that holds a table, row by row.
 
+    Parameters
+    ----------
+    data
+        The contents of an xlsx or xls file.
+    """
+
+    def only(titles: list[str]) -> list[str]:
+        if len(titles) > 1:
+            raise InputError(
+                f"the workbook has tables on several sheets ({', '.join(titles)}). "
+                "Save the one that you mean as a file of its own."
+            )
+        return titles
+
+    return next(iter(read_sheets(data, only).values()), [])
+
+
+def read_sheets(
+    data: bytes, choose: Callable[[list[str]], list[str]] = list
+) -> dict[str, list[list[str]]]:
+    """The cells of the visible sheets that hold a table, by title and then row by row.
+
     A merged cell holds for every cell that it covers, a formula gives the value that was saved
     with it, and a percentage keeps its sign, as in ``90%``.
 
     Parameters
     ----------
     data
-        The contents of an xlsx file.
+        The contents of an xlsx or xls file.
+    choose
+        Given those sheets' titles, returns the ones to read.
     """
     try:
-        sheets = _visible_sheets(data)
+        sheets = _visible_xls_sheets(data) if data.startswith(_XLS_START) else _visible_sheets(data)
     except InputError:
         raise
-    except Exception:  # openpyxl has no error class of its own for a damaged file
+    except Exception:  # neither library has one error class for a damaged file
         raise InputError("this is not an Excel workbook. Save it again as xlsx or CSV.") from None
 
-    tables = [sheet for sheet in sheets if _holds_table(sheet)]
-    if len(tables) > 1:
-        titles = ", ".join(sheet.title for sheet in tables)
-        raise InputError(
-            f"the workbook has tables on several sheets ({titles}). "
-            "Save the one that you mean as a file of its own."
-        )
-    for sheet in tables or sheets:
+    tables = {sheet.title: sheet for sheet in sheets if _holds_table(sheet)}
+    chosen = [tables[title] for title in choose(list(tables))] if tables else []
+    for sheet in chosen or sheets:
         if sheet.uncalculated:
             raise InputError(
                 f"cell {sheet.uncalculated[0]} has a formula whose value was not saved. Open the "
                 "workbook in Excel or LibreOffice, recalculate it and save it, or type the value."
             )
-    if not tables:
-        return []
-    return _with_merged_cells_filled(tables[0])
+    return {sheet.title: _with_merged_cells_filled(sheet) for sheet in chosen}
 
 
 def _too_large() -> InputError:
@@ -98,6 +117,37 @@ def _visible_sheets(data: bytes) -> list[_Sheet]:
         with archive.open(part) as source:
             merges, uncalculated = _merges_and_formulas(source, never_calculated)
         sheets.append(_Sheet(sheet.title, rows, merges, uncalculated))
+    return sheets
+
+
+def _visible_xls_sheets(data: bytes) -> list[_Sheet]:
+    import xlrd
+
+    workbook = xlrd.open_workbook(
+        file_contents=data, formatting_info=True, ragged_rows=True, logfile=io.StringIO()
+    )
+    formats = [workbook.format_map[style.format_key].format_str for style in workbook.xf_list]
+
+    def shown(cell: xlrd.sheet.Cell) -> str:
+        value = cell.value
+        if cell.ctype == xlrd.XL_CELL_ERROR:
+            value = xlrd.error_text_from_code[value]
+        elif cell.ctype == xlrd.XL_CELL_BOOLEAN:
+            value = bool(value)
+        elif cell.ctype == xlrd.XL_CELL_DATE:
+            value = xlrd.xldate_as_datetime(value, workbook.datemode)
+        elif cell.ctype == xlrd.XL_CELL_NUMBER and value.is_integer():
+            value = int(value)
+        return _as_shown(value, formats[cell.xf_index])
+
+    sheets = []
+    for sheet in workbook.sheets():
+        if sheet.visibility == 0:
+            rows = [list(map(shown, cells)) for cells in sheet.get_rows()]
+            merges = []
+            for top, bottom, left, right in sheet.merged_cells:
+                merges.append(_Merge(left + 1, top + 1, right, bottom))
+            sheets.append(_Sheet(sheet.name, rows, merges, []))
     return sheets
 
 

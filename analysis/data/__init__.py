@@ -1,0 +1,1 @@
+"""Real data: read as a lab saved them, and matched to a study's trials."""
