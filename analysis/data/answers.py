@@ -7,8 +7,9 @@ import pandas as pd
 from cuelab.analysis.data.reading import Reading
 from cuelab.analysis.data.text import counted
 from cuelab.analysis.output.document import Document, Heading, table_of
-from cuelab.analysis.statistics.cells import Cell
+from cuelab.analysis.statistics.cells import Cell, probe_cells
 from cuelab.environments.study import Study
+from cuelab.environments.tasks import Choice
 from cuelab.learners.streams import Array
 
 COLUMNS = {
@@ -77,7 +78,7 @@ class Data:
     def notes(self) -> list[str]:
         """How much was read, and then the remarks."""
         answered = self.answers[self.answers["response"].notna()]
-        if self.study.task.measure.startswith("choice") and len(self.study.outcomes) > 1:
+        if isinstance(self.study.task, Choice) and len(self.study.outcomes) > 1:
             count = answered["outcome"].value_counts().max()  # one choice has several rows
         else:
             count = len(answered)
@@ -115,7 +116,15 @@ class Data:
 
     def cell_means(self) -> dict[Cell, Array]:
         """Each subject's mean response in each cell that a contrast can name, or NaN."""
-        raise NotImplementedError
+        means = {}
+        for group in self.study.groups:
+            cells, belongs = probe_cells(self.study.environment(group).schedule, group)
+            rows = self.answers[self.answers["group"] == group]
+            cell = belongs[rows["type"]] * len(self.study.outcomes) + rows["outcome"]
+            wide = rows.groupby(["subject", cell], sort=False)["response"].mean().unstack()
+            by_cell = wide.reindex(columns=range(len(cells))).to_numpy(float).T
+            means.update(zip(cells, by_cell, strict=True))
+        return means
 
     def summary(self) -> Document:
         """The data as they were read: the subjects, the rows left out and why, and the means."""

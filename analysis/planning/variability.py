@@ -4,8 +4,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from cuelab.analysis.fitting.data import read_data
-from cuelab.analysis.fitting.records import DataSource
+from cuelab.analysis.data.answers import Data
+from cuelab.analysis.data.formats import DataSource
+from cuelab.analysis.data.reader import read_data
+from cuelab.analysis.data.reading import Reading
 from cuelab.analysis.statistics.contrasts import Contrast
 from cuelab.analysis.statistics.significance import Sample, pooled_sd
 from cuelab.environments.study import Study
@@ -38,11 +40,19 @@ def in_study(study: Study, also: str = "") -> str:
 
 
 def in_pilot(
-    study: Study, contrast: Contrast, pilot: DataSource, columns: Mapping[str, str] | None
+    study: Study, contrast: Contrast, pilot: DataSource | Data, columns: Mapping[str, str] | None
 ) -> tuple[float, list[str]]:
     """The SD between real subjects of a contrast's score, and notes on it."""
-    data = read_data(pilot, study, columns)
-    complete = [each[~np.isnan(each)] for each in contrast.scores(data.cell_means(study))]
+    if isinstance(pilot, Data):
+        data = pilot
+    else:
+        data = read_data(pilot, study, Reading(columns=columns or {}))
+    if data.is_group_means:
+        raise InputError(
+            "a pilot needs a row for each subject, and these are means of groups. State the "
+            "contrast's SD with --sd."
+        )
+    complete = [each[~np.isnan(each)] for each in contrast.scores(data.cell_means())]
     scores = [each for each in complete if len(each) > 1]
     sd = float(pooled_sd([Sample.of(each) for each in scores]))
     if not sd > 0:
@@ -64,7 +74,7 @@ def of_contrast(
     study: Study,
     contrast: Contrast,
     sd: float | None,
-    pilot: DataSource | None,
+    pilot: DataSource | Data | None,
     columns: Mapping[str, str] | None,
 ) -> tuple[float | None, list[str]]:
     """The SD of a contrast's score, or None if the study's own noise gives it, and notes on it."""
