@@ -83,7 +83,7 @@ def filled_rows(table: Iterable[Iterable[str]]) -> list[Row]:
     """
     rows = []
     for number, cells in enumerate(table, 1):
-        trimmed = [cell.strip() for cell in cells]
+        trimmed = list(map(str.strip, cells))
         if any(trimmed):
             rows.append(Row(number, trimmed))
     if not rows:
@@ -121,7 +121,9 @@ def _widths(text: str, delimiter: str) -> list[int]:
     lines = [line.strip(" \r\n") for line in io.StringIO(top, newline="")]
     if len(top) < len(text) and len(lines) > 1:
         lines.pop()  # it is cut short
-    return [len(row) for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True) if row]
+    return [
+        len(row) for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True) if row
+    ]
 
 
 def _rows_split(text: str, delimiter: str) -> int:

@@ -90,7 +90,7 @@ class Data:
 
     def labelled(self) -> pd.DataFrame:
         """`answers`, with the names of each row's phase, cues and outcome."""
-        names = []
+        names: list[tuple[str, int, str, str, int]] = []
         for group, protocol in self.study.protocols.items():
             labels: dict[tuple[str, frozenset[str], bool], str] = {}
             for index, (phase, trial) in enumerate(protocol.trials):
@@ -116,7 +116,7 @@ class Data:
 
     def cell_means(self) -> dict[Cell, Array]:
         """Each subject's mean response in each cell that a contrast can name, or NaN."""
-        means = {}
+        means: dict[Cell, Array] = {}
         for group in self.study.groups:
             cells, belongs = probe_cells(self.study.environment(group).schedule, group)
             rows = self.answers[self.answers["group"] == group]

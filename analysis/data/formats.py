@@ -151,7 +151,7 @@ def _workbook_pages(path: Path, wanted: str | None) -> list[Page]:
 
 def _shown(value: object) -> str:
     """A value from a typed table, as a spreadsheet would show it."""
-    if value is None or value is pd.NA or value != value:  # noqa: PLR0124 (NaN)
+    if value is None or value is pd.NA or value != value:  # NaN is unequal to itself
         return ""
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
@@ -192,7 +192,7 @@ def _spss_rows(path: Path) -> list[Row]:
     data = read_bytes(path)
     try:
         _, about = pyreadstat.read_sav(io.BytesIO(data), metadataonly=True)
-        _check_size(about.number_rows or 0, about.number_columns)
+        _check_size(about.number_rows or 0, about.number_columns or 0)
         frame, about = pyreadstat.read_sav(io.BytesIO(data))
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError):
         raise InputError("this is not an SPSS data file. Save it again as sav or CSV.") from None

@@ -33,7 +33,9 @@ class Restorer:
         stretches = np.arange(len(types)) if arrangement.shuffle is None else arrangement.shuffle
         self.stretch_at: list[int] = np.sort(stretches[recorded]).tolist()
         self.expected: dict[int, Counter[int]] = defaultdict(Counter)
-        for stretch, kind in zip(stretches[recorded].tolist(), types[recorded].tolist(), strict=True):
+        for stretch, kind in zip(
+            stretches[recorded].tolist(), types[recorded].tolist(), strict=True
+        ):
             self.expected[stretch][kind] += 1
 
     def missing_types(self, known: dict[int, int], length: int) -> dict[int, int] | None:
@@ -78,7 +80,9 @@ def restored_rows(trials: pd.DataFrame, lengths: "pd.Series[int]", plan: Plan, l
     """
     restorer = Restorer(plan, set(trials["slot"]))
     rows = []
-    for subject, own in trials[trials["subject"].isin(lengths.index)].groupby("subject", sort=False):
+    for subject, own in trials[trials["subject"].isin(lengths.index)].groupby(
+        "subject", sort=False
+    ):
         known = dict(zip(own["position"].astype(int).tolist(), own["type"].tolist(), strict=True))
         length = int(lengths[str(subject)])
         restored = None
@@ -89,25 +93,30 @@ def restored_rows(trials: pd.DataFrame, lengths: "pd.Series[int]", plan: Plan, l
         first = own.iloc[0].to_dict()
         for position, kind in restored.items():
             trial = plan.trials[kind]
-            sizes = [trial.size_of(o) if trial.kind == "feedback" else np.nan for o in plan.outcomes]
+            sizes = [
+                trial.size_of(o) if trial.kind == "feedback" else np.nan for o in plan.outcomes
+            ]
             rows.append(
                 first
                 | {"row": f"the gap at trial {position} of {subject}", "response": np.nan}
                 | {"type": kind, "position": position, "sizes": tuple(sizes)}
             )
     log.remark(
-        f"In {plan.phase.name}, {counted(len(rows), 'trial')} of {counted(len(lengths), 'subject')} "
-        "had no row. The design decides what they were, so they count as trials with no response."
+        f"In {plan.phase.name}, {counted(len(rows), 'trial')} of "
+        f"{counted(len(lengths), 'subject')} had no row. The design decides what they were, so "
+        "they count as trials with no response."
     )
     return pd.DataFrame(rows)
 
 
 def _undecided(own: pd.DataFrame, gaps: list[int], plan: Plan) -> InputError:
     subject = own["subject"].iloc[0]
+    renamed = subject.startswith(f"{own['group'].iloc[0]} ")  # to part it from another group's
+    test = "" if renamed else f' "subject!={subject}"'
     return InputError(
         f"{own['row'].iloc[0]}: there are gaps in 'trial': subject {subject} has no row for trial "
         f"{listing(gaps, 8)} of {plan.phase.name}. Those trials taught the subject too, and the "
         "design does not decide what they were. Put their rows back with an empty response, or "
-        f'leave the subject out with --where "subject!={subject}". If all subjects had one fixed '
+        f"leave the subject out with --where{test}. If all subjects had one fixed "
         "order, state it, as in --set order=alternating."
     )

@@ -9,6 +9,7 @@ import pandas as pd
 
 from cuelab.analysis.data.columns import find_roles, joined_names, no_column
 from cuelab.analysis.data.cues import CueReader
+from cuelab.analysis.data.footers import statistic_rows
 from cuelab.analysis.data.formats import code_and_label
 from cuelab.analysis.data.headings import HeadingReader, Meaning
 from cuelab.analysis.data.log import Log
@@ -19,10 +20,6 @@ from cuelab.analysis.output.csv_writer import as_typed
 from cuelab.environments.study import Study
 from cuelab.protocols.errors import InputError, listing, place, unknown
 
-_STATISTIC = re.compile(
-    r"(group|grand|overall)?(means?|averages?|avg|medians?|sd|se|sem|stdev|std(dev(iation)?|err(or)?)?"
-    r"|standard(deviation|error)|var(iance)?|totals?|sum|count|min(imum)?|max(imum)?)(\(.*\))?:?"
-)
 _NAMING_ROLES = ("group", "condition", "phase", "cues", "outcome")
 
 
@@ -101,10 +98,13 @@ class Layout:
 
         used = self._used()
         strangers = []
-        for index, name in enumerate(self.table.names):
-            meaning = reader.read(self._decoded("cues", name))
+        for index, own in enumerate(self.table.names):
             if index in used:
                 continue
+            name = self._decoded("cues", own)
+            meaning = reader.read(name)
+            if index in self.table.above:
+                meaning = reader.read(f"{self.table.above[index]} {name}") or meaning
             if meaning:
                 self.headings[index] = meaning
             elif re.fullmatch(r"[A-Z]([ _.][0-9]+)?\??", name):
@@ -135,7 +135,7 @@ class Layout:
         for own, meaning in self.reading.codes.get(role, {}).items():
             if comparable(own) in (comparable(code), comparable(label)):
                 return meaning
-        if role in _NAMING_ROLES:
+        if role in _NAMING_ROLES or label == code:
             return label
         names_answer = label.casefold() in {*YES, *NO, *map(str.casefold, self.study.outcomes)}
         is_rating = role == "response" and self.study.suited_task.limits != (0, 1)
@@ -168,10 +168,9 @@ class Layout:
     def _unnamed_subjects(self) -> Any:
         """Who the subjects are in a table that has no column known to say."""
         cells = self.table.cells
-        for page in ("file", "sheet"):
-            if cells[page].nunique() > 1:
-                self.roles["subject"] = page
-                return cells[page]
+        if self.table.joined:
+            self.roles["subject"] = self.table.joined
+            return cells[self.table.joined]
         if self.headings:
             first = cells[0][cells[0] != ""]
             named = "subject" not in self.reading.columns and 0 not in self._used()
@@ -190,22 +189,9 @@ class Layout:
         )
 
     def _statistics(self, rows: pd.DataFrame) -> Any:
-        """A mask of the rows that hold a mean, an SD or the like, and no subject."""
-
-        def is_statistic(cell: str) -> bool:
-            return _STATISTIC.fullmatch(spelling(cell)) is not None
-
-        subject = rows["subject"]
-        found = each(subject, is_statistic, bool)
-        # Max and M may be people, unless they stand with other statistics.
-        doubtful = each(subject, lambda cell: spelling(cell) in ("max", "min", "m", "n"), bool)
-        found &= ~doubtful
-        unnamed = each(subject, is_missing, bool) | (subject == rows["row"]).to_numpy()
-        if unnamed.any():
-            for index in range(len(self.table.names)):
-                found[unnamed] |= each(self.table.cells[index][unnamed], is_statistic, bool)
-        trailing = np.logical_and.accumulate((found | doubtful | unnamed)[::-1])[::-1]
-        return found | (doubtful & trailing) if found.any() else found
+        subjects = rows["subject"]
+        unnamed = each(subjects, is_missing, bool) | (subjects == rows["row"]).to_numpy()
+        return statistic_rows(subjects, unnamed, self.table.own_cells)
 
     def _lengthened(self, rows: pd.DataFrame) -> pd.DataFrame:
         """A record for each cell of responses in a wide table."""
@@ -218,7 +204,7 @@ class Layout:
         self.log.leave_out("no subject and no answer", rows["row"][no_one])
         _check_one_row_each(rows[~no_one])
 
-        parts = []
+        parts: list[pd.DataFrame] = []
         for index, meaning in self.headings.items():
             parts.append(rows.assign(**meaning, response=responses[index])[~no_one])
         return pd.concat(parts).sort_index(kind="stable").astype(object)

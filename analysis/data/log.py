@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import attrs
+import numpy as np
 import pandas as pd
 
 from cuelab.analysis.data.text import counted
@@ -32,11 +33,11 @@ class Log:
             self.left_out.setdefault(reason, []).extend(listed)
 
     def without(self, rows: pd.DataFrame, unwanted: Any, reason: str) -> pd.DataFrame:
-        """`rows` less those that the mask `unwanted` marks, which are recorded with the `reason`."""
+        """`rows` less those that the mask `unwanted` marks, recorded with the `reason`."""
         if not unwanted.any():
             return rows
         self.leave_out(reason, rows["row"][unwanted].tolist())
-        return rows[~unwanted]
+        return rows.loc[~np.asarray(unwanted)]
 
     def remark(self, sentence: str) -> None:
         """Record a `sentence`, once."""

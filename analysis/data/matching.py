@@ -1,5 +1,7 @@
 """Records of text as records of numbers: each one's subject, type of trial and response."""
 
+import re
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,7 @@ from cuelab.analysis.data.phases import infer_phases
 from cuelab.analysis.data.text import (
     NO,
     YES,
+    comparable,
     counted,
     each,
     each_row,
@@ -53,7 +56,9 @@ def match_records(
         response is the index of the one chosen.
     """
     finder = TypeFinder(study, cues)
-    records = records.assign(blank=each(records["response"], _blankness(study), bool))
+    records = records.assign(
+        blank=each(records["response"], partial(responses.is_blank, study=study), bool)
+    )
     no_cue = each(records["cues"], lambda text: is_missing(text) and not cues.read(text).cues, bool)
     records = log.without(records, no_cue & (records["blank"] | is_export), "no cue")
     within = bool((records["condition"] != "").any())
@@ -84,10 +89,6 @@ def match_records(
         places = records["row"][records["blank"]]
         log.remark(f"Missing responses: {len(places):,} ({some(places)}).")
     return _with_sample_sizes(records)
-
-
-def _blankness(study: Study) -> Any:
-    return lambda text: responses.is_blank(text, study)
 
 
 def _with_groups(records: pd.DataFrame, study: Study) -> pd.DataFrame:
@@ -128,10 +129,15 @@ def _with_subjects(records: pd.DataFrame, log: Log, *, within: bool) -> pd.DataF
             f"{lacking['row'].iloc[0]}: the subject or the cue is missing. Fill it in, remove the "
             'row, or leave out all such rows, as in --where "subject!=".'
         )
+    records = records.assign(subject=each(records["subject"], _without_decimals))
+    _check_spellings(records)
     groups = records[~records["blank"]].groupby("subject", sort=False)["group"].nunique()
     shared = int((groups > 1).sum())
     if shared and within:
-        log.remark(f"The conditions are within subjects: {counted(shared, 'name')} in several.")
+        log.remark(
+            f"The conditions are within subjects: {counted(shared, 'subject')} had several. If one "
+            "name is a different subject in each, write --columns group=NAME for their column."
+        )
     elif shared:
         log.remark(
             "A name that stands in several groups is taken as several subjects. If the groups are "
@@ -141,10 +147,28 @@ def _with_subjects(records: pd.DataFrame, log: Log, *, within: bool) -> pd.DataF
     return records
 
 
+def _without_decimals(name: str) -> str:
+    """Some programs write subject 7 as 7.0."""
+    return name[:-2] if re.fullmatch(r"[0-9]+\.0", name) else name
+
+
+def _check_spellings(records: pd.DataFrame) -> None:
+    """`s1` and `S1`, or `7` and `07`, may be one subject or two."""
+    spellings: dict[tuple[str, str], str] = {}
+    firsts = records.drop_duplicates(["group", "subject"])
+    for where, group, name in firsts[["row", "group", "subject"]].to_numpy().tolist():
+        other = spellings.setdefault((group, comparable(name)), name)
+        if other != name:
+            raise InputError(
+                f"{where}: there are subjects {other} and {name}. If they are one, write --codes "
+                f'"subject.{name}={other}". If they are two, rename one.'
+            )
+
+
 def _without_fillers(records: pd.DataFrame, finder: TypeFinder, log: Log) -> pd.DataFrame:
     """Drop what has no response and is no trial: an instruction, or another group's cue."""
     blank = records[records["blank"]]
-    exists, codes = each_row(blank, ["group", "phase", "cues"], _existence(finder))
+    exists, codes = each_row(blank, ["group", "phase", "cues"], finder.exists)
     fillers = blank.index[~np.array(exists, bool)[codes]]
     # In a wide table, the rest of the row may well be used.
     kept = records.drop(fillers)
@@ -153,10 +177,6 @@ def _without_fillers(records: pd.DataFrame, finder: TypeFinder, log: Log) -> pd.
     absent = kept.groupby(["subject", "group"], sort=False)["blank"].transform("all")
     present = ~kept.groupby("subject", sort=False)["blank"].transform("all")
     return kept[~(absent & present)]  # the conditions that a subject was not in
-
-
-def _existence(finder: TypeFinder) -> Any:
-    return lambda group, phase, cues: bool(group) and finder.exists(group, phase, cues)
 
 
 def _with_values(records: pd.DataFrame, study: Study, *, named: bool) -> pd.DataFrame:

@@ -104,7 +104,7 @@ def preview(source: DataSource, reading: Reading | None = None) -> Preview:
         roles = find_roles(table, reading.columns)
     except InputError:  # the user is about to settle it
         roles = {}
-    rows = table.cells[list(range(len(table.names)))].head(PREVIEW_ROWS)
+    rows = table.own_cells.head(PREVIEW_ROWS)
     return Preview(table.names, rows.to_numpy().tolist(), len(table.cells), roles, sheets)
 
 
@@ -148,8 +148,8 @@ def _by_column(test: RowTest, table: Table, reading: Reading) -> RowTest:
     if table.has(test.column):
         return test
     roles = find_roles(table, reading.columns)
-    if table.cells["file"].nunique() > 1:
-        roles.setdefault("subject", "file")
+    if table.joined:
+        roles.setdefault("subject", table.joined)
     return attrs.evolve(test, column=roles.get(test.column.casefold(), test.column))
 
 

@@ -64,7 +64,8 @@ def _codes(table: Mapping[str, Mapping[Any, object]]) -> dict[str, dict[str, str
         return {find("role", role, ROLES): _pairs(codes, example) for role, codes in table.items()}
 
 
-_optional_text = attrs.converters.optional(_text)
+def _optional_text(value: object) -> str | None:
+    return None if value is None else _text(value)
 
 
 @attrs.frozen(kw_only=True)

@@ -68,7 +68,7 @@ class Sequencer:
         return None
 
     def _unordered(self, rows: pd.DataFrame) -> pd.DataFrame:
-        rows = rows.sort_values(WHEN, kind="stable")
+        rows = rows.sort_values([*WHEN, "slot"], kind="stable")
         sessions = self._sessions(rows)
         return rows.assign(trial=np.nan, session=np.nan if sessions is None else sessions)
 
@@ -167,7 +167,9 @@ class Sequencer:
         elif self.plan.phase.until is None:
             self._remark_on_other_counts(trials)
         rows = rows.sort_values("position", kind="stable", ignore_index=True)
-        return rows.assign(trial=rows["position"].astype(float), session=self._session_at(rows, length))
+        return rows.assign(
+            trial=rows["position"].astype(float), session=self._session_at(rows, length)
+        )
 
     def _positions(
         self, trials: pd.DataFrame, rank: "pd.Series[int]", length: int
@@ -279,14 +281,16 @@ def _numbered_positions(trials: pd.DataFrame, length: int, before: int) -> "pd.S
     if _restarts(trials):
         blocks = _blocks_before(trials)
         span = high - low + 1
-        fits = span * (blocks.max() + 1) == length
-        return blocks * span + numbers - low + 1 if fits else None
+        positions: pd.Series[Any] = blocks * span + numbers - low + 1
+        return positions if span * (blocks.max() + 1) == length else None
     starts_right = high - low + 1 == length or high in (length, before + length)
     first = high - length + 1
     return numbers - first + 1 if starts_right and first <= low else None
 
 
-def _criterion_positions(trials: pd.DataFrame, rank: "pd.Series[int]", block: int) -> "pd.Series[Any]":
+def _criterion_positions(
+    trials: pd.DataFrame, rank: "pd.Series[int]", block: int
+) -> "pd.Series[Any]":
     """Subjects stop at different trials, so only a hole in the numbers shows a deleted row."""
     numbers = trials["trial"]
     by_subject = numbers.groupby(trials["subject"], sort=False)

@@ -30,6 +30,10 @@ class Table:
     cells
         The columns, numbered as `names` is. Three more say where each row is from: `row` is its
         place for messages, and `file` and `sheet` are its page's names.
+    joined
+        `file` or `sheet`, if several of them were joined.
+    above
+        What stands over each column in the row above the header, such as a phase's name.
     program
         The program that wrote the file, if it is one that we know.
     usual
@@ -40,9 +44,16 @@ class Table:
 
     names: list[str]
     cells: pd.DataFrame
+    joined: str = ""
+    above: dict[int, str] = attrs.Factory(dict)
     program: str = ""
     usual: dict[str, str] = attrs.Factory(dict)
     questions: dict[str, str] = attrs.Factory(dict)
+
+    @property
+    def own_cells(self) -> pd.DataFrame:
+        """The columns that the file itself has."""
+        return self.cells[list(range(len(self.names)))]
 
     def find(self, name: str) -> int | None:
         """The number of the column called `name`, whatever its case and separators."""
@@ -122,12 +133,30 @@ def join_pages(pages: list[Page], known: Iterable[str], log: Log) -> Table:
             grid[rows, -2:] = page.file, page.sheet
             start += len(body)
     cells = pd.DataFrame(grid, columns=[*range(len(names)), "row", "file", "sheet"], dtype=object)
-    return Table(names, cells)
+    joined = ""
+    if len(pages) > 1:
+        joined = "sheet" if len({page.file for page in pages}) == 1 else "file"
+    above = _above_header(pages[0], spellings) if len(pages) == 1 else {}
+    return Table(names, cells, joined, above)
 
 
 def typed(column: "pd.Series[str]") -> Any:
     """An array of the cells of `column`, without the guard that our own tables put on text."""
     return each(column, as_typed)
+
+
+def _above_header(page: Page, known: set[str]) -> dict[int, str]:
+    """An upper heading holds for the columns to its right, as far as the next one."""
+    at = _header_index(page.rows[:TOP], known)
+    above = {}
+    heading = ""
+    for index, cell in enumerate(page.rows[at - 1].cells if at else []):
+        heading = cell or heading
+        if heading and (index or any(page.rows[at - 1].cells[1:])):
+            above[index] = heading
+        else:
+            heading = ""  # a title
+    return above
 
 
 def _header_and_body(page: Page, known: set[str], log: Log) -> tuple[list[str], list[Row]]:

@@ -17,6 +17,7 @@ MISSING = {"", "na", "n/a", "#n/a", "nan", "<na>", "none", "null", "#null!", "un
 YES = {"yes", "y", "true"}
 NO = {"no", "n", "false", "none", "nothing", "neither"}
 
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(33, 127)}  # as East Asian keyboards type
 _NUMBER = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]{1,3})?")
 
 
@@ -25,14 +26,18 @@ def spelling(name: str) -> str:
     return re.sub(r"[\s_.\-\u200b\ufeff]", "", name).casefold()
 
 
+def _plain(text: str) -> str:
+    return text if text.isascii() else text.translate(TYPOGRAPHY).translate(_FULL_WIDTH)
+
+
 def is_missing(text: str) -> bool:
     """Whether a cell is empty, or holds one of the usual marks of a missing value."""
-    return text.translate(TYPOGRAPHY).strip().casefold() in MISSING
+    return _plain(text).strip().casefold() in MISSING
 
 
 def as_number(text: str) -> float:
     """The number in a cell, with a decimal point or comma. NaN if it holds none."""
-    plain = text.translate(TYPOGRAPHY).strip()
+    plain = _plain(text).strip()
     if not _NUMBER.fullmatch(plain):
         return math.nan
     found = float(plain.replace(",", "."))
@@ -46,25 +51,26 @@ def is_number(text: str) -> bool:
 
 def number(role: str, text: str) -> float:
     """The number in a cell of the column for `role`, or NaN if it is missing."""
-    if not (is_missing(text) or is_number(text)):
+    found = as_number(text)
+    if math.isnan(found) and not is_missing(text):
         raise InputError(
             f"the {role} '{text[:40]}' is not a number. Correct it, leave the cell empty, or say "
             f'what it means: --codes "{role}.{text[:40]}=NUMBER".'
         )
-    return as_number(text)
+    return found
 
 
 def comparable(text: str) -> str:
     """A cell in a form in which `Yes` equals `yes`, and `1.0` equals `01`."""
     if is_number(text) and len(text) < 16:  # longer ones are names, which a float would round
         return repr(as_number(text) + 0.0)
-    return " ".join(text.translate(TYPOGRAPHY).casefold().split())
+    return " ".join(_plain(text).casefold().split())
 
 
 def each(column: "pd.Series[Any]", read: Callable[[Any], Any], dtype: type = object) -> Any:
     """An array of `read(cell)` for every cell of `column`."""
     codes, texts = pd.factorize(column, use_na_sentinel=False)
-    return np.array([read(text) for text in texts], dtype)[codes]
+    return np.array([read(text) for text in texts.tolist()], dtype)[codes]
 
 
 def each_row(rows: pd.DataFrame, columns: list[str], read: Callable[..., T]) -> tuple[list[T], Any]:

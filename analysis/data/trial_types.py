@@ -73,6 +73,8 @@ class TypeFinder:
 
     def exists(self, group: str, phase: str, cues: str) -> bool:
         """Whether the group meets these `cues` in that `phase`, or in any if it is empty."""
+        if not group:
+            return False
         try:
             name = phase and self.phase(group, phase)
         except InputError:
@@ -84,7 +86,7 @@ class TypeFinder:
         """The trial of a record with these cells. `outcome` is the one asked about, or -1."""
         shown = self.cues.read(cues)
         types = self._candidates(group, phase and self.phase(group, phase), cues, shown, value)
-        if types[0][2].kind != "feedback" and not any(t.kind == "feedback" for *_, t in types):
+        if not any(trial.kind == "feedback" for *_, trial in types):
             return Match(types[0][0], (math.nan,) * len(self.study.outcomes))
 
         events = []
@@ -141,7 +143,9 @@ class TypeFinder:
     def _mend(self, cues: str, *, is_trained: bool) -> str:
         if is_trained:
             return "If this is a training trial, name the column of phases: --columns phase=NAME."
-        stimuli = {name.casefold() for names in self.study.counterbalance.values() for name in names}
+        stimuli = {
+            name.casefold() for names in self.study.counterbalance.values() for name in names
+        }
         if cues.casefold() in stimuli:
             return "This stimulus is counterbalanced, so give a --key to the cue that it played."
         return (

@@ -52,5 +52,9 @@ def reading_of(
             raise InputError(f"--codes {name}: write ROLE.CODE=MEANING, as in response.f=rash.")
         meanings.setdefault(role, {})[code] = meaning
     return Reading(
-        columns=pairs(words(*columns or ())), where=where or (), codes=meanings, sheet=sheet, key=key
+        columns=pairs(words(*columns or ())),
+        where=where or (),
+        codes=meanings,
+        sheet=sheet,
+        key=key,
     )

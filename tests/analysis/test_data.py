@@ -52,7 +52,7 @@ def trials(cues, numbers=None, subject="s1", phase="train"):
     "text",
     [
         LONG,
-        "Pilot, May\n\nSubject;Cues;RESPONSE;rt\ns1;a;90;1\n;;;\ns1;X?;12,5;1\ns2;A;80;1\ns2;X;NA;1",
+        "Pilot\n\nSubject;Cues;RESPONSE;rt\ns1;a;90;1\n;;;\ns1;X?;12,5;1\ns2;A;80;1\ns2;X;NA;1",
         "Subject:,all\nparticipant,cue,rating\ns1,A,90\ns1,X,12.5\ns2,A,80\ns2,X,.\n",
         "subject,age,A,X\ns1,20,90,12.5\ns2,21,80,\nM,20.5,85,12.5\nStd. Dev.,1,7,\n",
         "subject\tA_1\tx 1\ns1\t90\t12.5\ns2\t80\tn/a\n",
@@ -87,6 +87,7 @@ def test_excels_encodings(encoding, read):
         (LONG, "subject,A,Y\n1,90,20\n2,80,10\n", "the column Y looks like a cue"),
         (LONG, "subject,A,X\n1,90,20\n,85,15\n", "row 3: the subject or the cue is missing"),
         (LONG, "subject A X\n1 90 20\n2 10\n", "row 3: there are 2 cells where other rows have 3"),
+        ("s2,A", "S1,A", "row 4: there are subjects s1 and S1"),
         (LONG, "subject,A,X\n", "no responses"),
         (LONG, "subject,A,X\n1,,\n", "no responses"),
     ],
@@ -94,6 +95,10 @@ def test_excels_encodings(encoding, read):
 def test_bad_data_name_the_row_and_the_cause(old, new, cause, read):
     with pytest.raises(InputError, match=cause):
         read(LONG.replace(old, new))
+
+
+def test_initials_are_no_statistic(read):
+    assert read("id,A\nAB,90\nSD,80\nCD,70\nMax,60\n").subjects == ["AB", "SD", "CD", "Max"]
 
 
 def test_an_old_workbook(tmp_path):
@@ -108,12 +113,12 @@ def test_an_old_workbook(tmp_path):
 
 
 def test_spss_has_labels_and_marks_of_its_own_for_missing_values(tmp_path):
-    frame = pd.DataFrame({"id": [1.0, 2, 3], "group": [2.0, 1, 1], "X": [100.0, 0, -99]})
+    frame = pd.DataFrame({"id": [1.0, 2, 3], "group": [2.0, 1, 1], "X": [0.0, 100, -99]})
     labels = {"group": {1: "Control", 2: "Blocking"}, "X": {0: "none", 100: "certain"}}
     path = tmp_path / "data.sav"
     pyreadstat.write_sav(frame, path, variable_value_labels=labels, missing_ranges={"X": [-99]})
     found = answered(read_data(path, TWO), "subject", "group", "response")
-    assert found == [["1", "blocking", 100], ["2", "control", 0]]
+    assert found == [["1", "blocking", 0], ["2", "control", 100]]
     for test in ("group=1", "group=control"):
         assert read_data(path, TWO, Reading(where=test)).subjects == ["2"]
 
@@ -152,7 +157,10 @@ def test_psychopy_has_a_column_for_each_component_and_no_phases(read):
     )
     columns = {"response": "guess.response+slider.response"}
     data = read(text, "train: 2A+ / B- | test: A?", columns=columns)
-    assert answered(data, "phase", "cues", "response")[1:] == [["train", "A", 70], ["test", "A", 95]]
+    assert answered(data, "phase", "cues", "response")[1:] == [
+        ["train", "A", 70],
+        ["test", "A", 95],
+    ]
     assert data.answers["trial"].tolist()[:3] == [1, 2, 3]
 
 
@@ -203,7 +211,21 @@ def test_groups_are_different_people_and_conditions_are_the_same(read):
     assert read(text, TWO).subjects == ["blocking 1", "control 1"]
     assert read(text, TWO, columns={"condition": "group"}).subjects == ["1"]
     between = read("subject,X blocking,X control\n1,30,\n2,,60\n", TWO).answers
-    assert between[["subject", "group"]].to_numpy().tolist() == [["1", "blocking"], ["2", "control"]]
+    assert between[["subject", "group"]].to_numpy().tolist() == [
+        ["1", "blocking"],
+        ["2", "control"],
+    ]
+
+
+def test_a_heading_of_two_rows(read):
+    text = ",before,,after,\nid,A,B,A,B\n1.0,40,50,90,５５\n"
+    data = read(text, "before: A? B? | 4A+ | after: A? B?")
+    assert answered(data, "subject", "phase", "response") == [
+        ["1", "before", 40],
+        ["1", "before", 50],
+        ["1", "after", 90],
+        ["1", "after", 55],
+    ]
 
 
 def test_published_means(read):

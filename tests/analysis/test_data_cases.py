@@ -60,7 +60,9 @@ def test_restarting_trial_numbers_need_no_column_of_blocks():
 
 
 def test_deleted_timeouts_are_refused_where_the_order_was_random():
-    with pytest.raises(InputError, match="gaps in 'trial': subject m1 has no row for trial 1, 3, 4"):
+    with pytest.raises(
+        InputError, match="gaps in 'trial': subject m1 has no row for trial 1, 3, 4"
+    ):
         read("timeouts-deleted.csv", TRAIN)
 
 
@@ -146,7 +148,7 @@ def test_a_folder_with_cues_in_two_columns():
     study = Study("12AB>f / 4AC>j | test: A? B? C? BC? AB? AC?", task=CHOICE)
     data = read("one-file-each", study, columns={"cues": "left+right", "response": "key"})
     assert data.notes[0] == "18 responses from 3 subjects."
-    assert means(data, "cues", "outcome")["BC", "J"] == 0.67
+    assert means(data, "cues", "outcome")["BC", "j"] == 0.67
     assert data.answers["row"].iloc[-1] == "w3.csv, row 7"
 
 
