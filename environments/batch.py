@@ -160,6 +160,8 @@ class _Picker:
     def __call__(self, array: Array) -> Array:
         if self.are_first:  # which needs no copy
             return array[:, : self.columns.shape[1]]
+        if not array.flags.c_contiguous:
+            return array[np.arange(len(array))[:, None], self.columns]
         rest = array.shape[2:]
         picked = array.reshape(array.shape[0] * array.shape[1], *rest).take(self.flat, axis=0)
         return picked.reshape(*self.columns.shape, *rest)

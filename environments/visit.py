@@ -13,6 +13,7 @@ from cuelab.learners.streams import Array, Stream, keys_of
 from cuelab.learners.trials import Trials
 from cuelab.protocols.design import Phase, Treatment
 
+FEW = 5000  # trials, over all subjects: looking them up is quicker than looking for a short cut
 NO_TRIAL = -1  # in place of a type, where a subject has fewer trials than others
 
 
@@ -27,7 +28,7 @@ class Delivery(NamedTuple):
 
 def by_type(values: Array, kind: Array) -> Array:
     """`values[kind]`, at no cost where every type has the same."""
-    if (values == values[0]).all():
+    if kind.size > FEW and (values == values[0]).all():
         return np.broadcast_to(values[0], (*kind.shape, *values.shape[1:]))
     return values.take(kind, axis=0)
 
@@ -80,9 +81,10 @@ class Visit:
         self.lengths = lengths
         self.occasion = occasion
         self.happened = kind != NO_TRIAL
-        self.prediction = np.zeros(value.shape)  # in standard units
-        self.before = np.zeros(value.shape)
-        self.response = np.zeros(value.shape)
+        # Most trials are never measured, and with the trial outermost their memory is never used.
+        subjects, trials, outcomes = value.shape
+        answers = np.zeros((3, trials, subjects, outcomes)).swapaxes(1, 2)
+        self.prediction, self.before, self.response = answers  # the first two in standard units
         self.reached = {
             phase.name: np.zeros(len(kind), bool) for phase in schedule.criterion_phases
         }
@@ -120,7 +122,7 @@ class Visit:
         happened = self.happened[:, columns]
         value = self.value[:, columns]
         pause = by_type(schedule.iti * schedule.trains, kind)
-        if pause.any() or self._delays.any():
+        if schedule.iti.any() or self._delays.any():
             pause = pause * happened + self._delays[columns]
         return Trials(
             display=schedule.display.take(kind),
@@ -172,7 +174,9 @@ class Visit:
             return
         at = asked + columns.start
         prediction = trace.prediction[:, asked]
-        before = trace.before[:, asked] * (trials.baseline[:, asked, None] >= 0)
+        before = np.zeros(prediction.shape)
+        if task.uses_context:
+            before = trace.before[:, asked] * (trials.baseline[:, asked, None] >= 0)
         self.prediction[:, at] = prediction
         self.before[:, at] = before
         if self.occasion is not None:

@@ -120,9 +120,7 @@ class Belief(ABC, Generic[Theory]):
         """Go through `trials`: wait, predict, learn, and `record` variables after watched ones."""
         trace = Trace.blank(trials)
         keeps_time = type(self).elapse is not Belief.elapse
-        pauses = _for_anyone(trials.pause * keeps_time)
         measured = _for_anyone(trials.measured)
-        has_baseline = _for_anyone(trials.baseline >= 0)
         teaches = _for_anyone(trials.teaches)
         observes = _for_anyone(trials.observes)
         watched = (trials.watched & bool(record)).tolist()
@@ -132,12 +130,12 @@ class Belief(ABC, Generic[Theory]):
         for t, display in enumerate(trials.display.T):
             offered = trials.offered[:, t]
             learns = trials.teaches[:, t]
-            if pauses[t]:
+            if keeps_time and trials.pause[:, t].any():
                 self._for_some(trials.pause[:, t] > 0, self.elapse, trials.pause[:, t])
             if measured[t]:
                 question = Presentation(self.layout, display, nothing, offered, learns)
                 trace.prediction[:, t] = self.predict(question)
-                if has_baseline[t]:
+                if trials.baseline[:, t].max() >= 0:
                     question.display = np.maximum(trials.baseline[:, t], 0)
                     trace.before[:, t] = self.predict(question)
             if teaches[t]:

@@ -209,7 +209,8 @@ class Strengths(Belief[Associative]):
         total = self._sum(strength, intensity)[..., None]
         outcome, offered = trial.outcome[..., None], trial.offered[..., None]
         step = Step(strength, self.alpha.take(at), intensity, outcome, total, offered)
-        self.update(step, at, intensity * self.pace(trial))
+        everyone = self.plain and trial.learns.all()
+        self.update(step, at, intensity if everyone else intensity * self.pace(trial))
 
     def pace(self, trial: Presentation) -> Array:
         """How much of a change each subject takes: none on a probe, and more with emphasis."""
