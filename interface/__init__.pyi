@@ -3,6 +3,9 @@ from .analysis.checks import check_learner as check_learner
 from .analysis.checks import check_policy as check_policy
 from .analysis.checks import check_rule as check_rule
 from .analysis.checks import check_task as check_task
+from .analysis.data.answers import Data as Data
+from .analysis.data.reader import read_data as read_data
+from .analysis.data.reading import Reading as Reading
 from .analysis.fitting.fit import fit as fit
 from .analysis.planning.design import design as design
 from .analysis.planning.power import power as power

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import attrs
 
 from cuelab.protocols.errors import InputError, place, table_of
-from cuelab.protocols.trial import Stimulus, Trial, cue_name, seconds
+from cuelab.protocols.trial import Stimulus, Trial, check_repeats, cue_name, seconds
 
 USUAL_CUE = 10.0  # seconds
 DAY = 86_400.0
@@ -162,6 +162,8 @@ class Display:
         for outcome in self.trial.outcomes:
             onset = due if outcome.onset is None else outcome.onset
             outcomes.append(Stimulus(outcome.name, onset, outcome.duration or 0, outcome.size))
+        check_repeats(cues)
+        check_repeats(outcomes)
         length = max([due, *(outcome.offset for outcome in outcomes)])
         return Timeline(tuple(cues), tuple(outcomes), due, seconds("the trial's length", length))
 

@@ -140,32 +140,33 @@ def pattern(cues: Iterable[Stimulus]) -> frozenset[str]:
     return frozenset(">" * cue.period + cue.name + cue.marks for cue in cues)
 
 
-def _check_repeats(stimuli: Sequence[Stimulus]) -> None:
-    """A stimulus may come twice in a trial only at times that are plainly apart."""
+def check_repeats(stimuli: Sequence[Stimulus]) -> None:
+    """A stimulus may come twice in a trial only at times that are apart."""
     for name, uses in Counter(stimulus.name for stimulus in stimuli).items():
         if uses == 1:
             continue
         same = [stimulus for stimulus in stimuli if stimulus.name == name]
-        if all(stimulus.onset is not None for stimulus in same):
-            same.sort(key=lambda stimulus: stimulus.onset or 0)
-            for first, second in itertools.pairwise(same):
-                if (second.onset or 0) < first.offset or second.onset == first.onset:
-                    raise InputError(
-                        f"{name}{first.times} overlaps {name}{second.times}. Let the first end "
-                        "before the second begins, or join them."
-                    )
-        elif len({stimulus.period for stimulus in same if stimulus.onset is None}) < uses:
+        periods = [stimulus.period for stimulus in same if stimulus.onset is None]
+        if len(set(periods)) < len(periods):
             raise InputError(
                 f"{name} appears twice in one trial. "
                 "Remove one, or put a longer name in brackets, as in (FOOD)+."
             )
+        timed = [stimulus for stimulus in same if stimulus.onset is not None]
+        timed.sort(key=lambda stimulus: stimulus.onset or 0)
+        for first, second in itertools.pairwise(timed):
+            if (second.onset or 0) < first.offset or second.onset == first.onset:
+                raise InputError(
+                    f"{name}{first.times} overlaps {name}{second.times}. Let the first end "
+                    "before the second begins, or join them."
+                )
 
 
 def _stimuli(given: Iterable[str | Stimulus]) -> list[Stimulus]:
     stimuli = [each if isinstance(each, Stimulus) else Stimulus(each) for each in given]
     if len(stimuli) > MAX_COMPOUND:
         raise InputError(f"a trial has {len(stimuli)} cues, and the limit is {MAX_COMPOUND}.")
-    _check_repeats(stimuli)
+    check_repeats(stimuli)
     return stimuli
 
 
