@@ -12,13 +12,15 @@ from cuelab.analysis.data.text import each, is_missing, spelling
 IN_ORDER = ("Gorilla", "jsPsych", "PsychoPy")
 
 
-def tidy_export(table: Table, log: Log) -> Table:
+def tidy_export(table: Table, response: str, log: Log) -> Table:
     """`table` without the rows that are a program's own, if it is an export that we know.
 
     Parameters
     ----------
     table : Table
         The file as it was saved.
+    response : str
+        The name of its column of responses.
     log : Log
         Takes the rows that are left out.
     """
@@ -27,7 +29,7 @@ def tidy_export(table: Table, log: Log) -> Table:
     if table.has("Participant Private ID"):
         return _gorilla(table, log)
     if table.has("trial_type") and table.has("trial_index"):
-        return _jspsych(table, log)
+        return _jspsych(table, response, log)
     if table.has("psychopyVersion") or any(name.endswith(".thisN") for name in table.names):
         return _psychopy(table)
     return table
@@ -57,20 +59,21 @@ def _gorilla(table: Table, log: Log) -> Table:
     """Every event has a row: a screen, a button, and even where a slider starts."""
 
     def is_answer(zone: str) -> bool:
-        return zone.startswith("response") and not zone.endswith("startValue")
+        if zone.endswith("startValue"):
+            return False
+        return zone.startswith("response") or zone == "timedOut"
 
     reason = "Gorilla's events that are no answer"
     table = table.without(table.column("Participant Private ID") == "", reason, log)
-    for name in ("Zone Type", "Response Type"):
-        if table.has(name):
-            answered = each(table.column(name), is_answer, bool)
-            timed_out = each(table.column(name), lambda zone: zone == "timedOut", bool)
-            table = table.without(~(answered | timed_out), reason, log)
+    # Tasks from the older builder have zones, and may leave the other column empty.
+    kinds = "Zone Type" if table.has("Zone Type") else "Response Type"
+    if table.has(kinds):
+        table = table.without(~each(table.column(kinds), is_answer, bool), reason, log)
     return attrs.evolve(table, program="Gorilla", usual={"subject": "Participant Private ID"})
 
 
-def _jspsych(table: Table, log: Log) -> Table:
-    index = table.find("response")
+def _jspsych(table: Table, response: str, log: Log) -> Table:
+    index = table.find(response)
     if index is not None:
         cells = table.cells.copy()
         cells[index] = each(cells[index], _only_answer)

@@ -89,7 +89,9 @@ def restored_rows(trials: pd.DataFrame, lengths: "pd.Series[int]", plan: Plan, l
         if length <= len(restorer.stretch_at):
             restored = restorer.missing_types(known, length)
         if restored is None:
-            raise _undecided(own, [p for p in range(1, length + 1) if p not in known], plan)
+            raise _undecided(
+                own, sorted(set(range(1, min(length, len(known) + 9) + 1)) - set(known)), plan
+            )
         first = own.iloc[0].to_dict()
         for position, kind in restored.items():
             trial = plan.trials[kind]

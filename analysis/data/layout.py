@@ -85,7 +85,7 @@ class Layout:
     def _find_headings(self) -> None:
         reader = HeadingReader(self.study, self.cues)
         for heading, name in self.reading.columns.items():
-            if heading not in ROLES:
+            if heading not in ROLES and name:
                 meaning = reader.read(heading)
                 if meaning is None:
                     with place("columns"):
@@ -99,7 +99,7 @@ class Layout:
         used = self._used()
         strangers = []
         for index, own in enumerate(self.table.names):
-            if index in used:
+            if index in used or self.reading.columns.get(own) == "":
                 continue
             name = self._decoded("cues", own)
             meaning = reader.read(name)
@@ -114,7 +114,8 @@ class Layout:
         if strangers:
             raise InputError(
                 f"the column {strangers[0]} looks like a cue, and the design has no probe of it. "
-                "Correct the heading, or add the probe to the design."
+                "Correct the heading, add the probe to the design, or leave the column unused "
+                f"with --columns {strangers[0]}="
             )
         self.roles.pop("response", None)
 

@@ -84,11 +84,18 @@ def match_records(
         records["response"] = responses.read_choices(records, study)
     else:
         records["response"] = responses.read_numbers(records, study, log)
-    records["trial"] = read_column(records, "trial", lambda text: number("trial", text))
+    records["trial"] = read_column(records, "trial", _trial_number)
     if records["blank"].any():
         places = records["row"][records["blank"]]
         log.remark(f"Missing responses: {len(places):,} ({some(places)}).")
     return _with_sample_sizes(records)
+
+
+def _trial_number(text: str) -> float:
+    found = number("trial", text)
+    if abs(found) > 1e15:
+        raise InputError(f"the trial {text[:40]} is too large a number. Correct it.")
+    return found
 
 
 def _with_groups(records: pd.DataFrame, study: Study) -> pd.DataFrame:

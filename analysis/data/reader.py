@@ -122,7 +122,8 @@ def _repeatable(reading: Reading, source: DataSource) -> Reading:
 
 def _whole_table(source: DataSource, reading: Reading, log: Log) -> Table:
     known = [*USUAL_NAMES, *filter(None, reading.columns.values())]
-    return tidy_export(join_pages(read_pages(source, reading.sheet), known, log), log)
+    table = join_pages(read_pages(source, reading.sheet), known, log)
+    return tidy_export(table, reading.columns.get("response", "response"), log)
 
 
 def _chosen_table(source: DataSource, reading: Reading, log: Log) -> Table:
@@ -162,7 +163,7 @@ def _sequenced(matched: pd.DataFrame, study: Study, log: Log, *, in_order: bool)
         phase = np.repeat(np.arange(len(sizes)), sizes)[rows["type"].to_numpy()]
         phases = []
         for index in np.unique(phase).tolist():
-            went_on = set(rows["subject"][(phase > index) & rows["response"].notna()])
+            went_on = set(rows["subject"][phase > index])
             sequencer = Sequencer(Plan(study, group, index), went_on, in_order, log)
             phases.append(sequencer.arrange(rows[phase == index]))
         if phases:

@@ -70,7 +70,17 @@ class Sequencer:
     def _unordered(self, rows: pd.DataFrame) -> pd.DataFrame:
         rows = rows.sort_values([*WHEN, "slot"], kind="stable")
         sessions = self._sessions(rows)
-        return rows.assign(trial=np.nan, session=np.nan if sessions is None else sessions)
+        rows = rows.assign(trial=np.nan, session=np.nan if sessions is None else sessions)
+        if sessions is not None and self.plan.training:
+            nth = rows.groupby(["subject", "slot", "outcome", "session"], sort=False).cumcount() + 1
+            over = rows[nth * self.plan.sessions > rows["slot"].map(self.plan.counts)]
+            if len(over):
+                raise InputError(
+                    f"{over['row'].iloc[0]}: this session has more trials of these cues than the "
+                    "design gives it. Correct one of them, or leave the file's sessions unused "
+                    "with --columns session=,block="
+                )
+        return rows
 
     def _remark_on_extra_tests(self, rows: pd.DataFrame) -> None:
         answers = rows.groupby(["subject", "slot", "outcome"], sort=False).cumcount() + 1

@@ -97,6 +97,10 @@ def test_bad_data_name_the_row_and_the_cause(old, new, cause, read):
         read(LONG.replace(old, new))
 
 
+def test_a_column_that_only_looks_like_a_cue(read):
+    assert len(read("id,A,X,M\n1,90,20,1\n", columns={"M": ""}).answers) == 2
+
+
 def test_initials_are_no_statistic(read):
     assert read("id,A\nAB,90\nSD,80\nCD,70\nMax,60\n").subjects == ["AB", "SD", "CD", "Max"]
 
@@ -162,6 +166,17 @@ def test_psychopy_has_a_column_for_each_component_and_no_phases(read):
         ["test", "A", 95],
     ]
     assert data.answers["trial"].tolist()[:3] == [1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Zone Type,Response Type,Response\ns1,A,response_slider_endValue,,90\ns1,A,fixation,,1",
+        "Response Type,Response\ns1,A,action,40\ns1,A,response,90\ns1,A,continue,",
+    ],
+)
+def test_both_of_gorillas_builders(text, read):
+    assert answered(read(f"Participant Private ID,cue,{text}")) == ANSWERS[:1]
 
 
 def test_jspsych_as_json(read):
@@ -270,6 +285,7 @@ def test_trials_numbered_for_each_cue_give_no_order():
         ("2A+", trials("AAA"), "3 rows for the 2 trials"),
         ("3A+", trials("AAA", [1, 2, 2]), "has trial 2 twice"),
         ("2A+ / 2B-", trials("AAB").drop(columns="trial"), "1 row for the 2 trials of B"),
+        ("2A+ [2 sessions]", trials("AAAA").assign(trial="", day=[1, 2, 2, 2]), "row 5: this sess"),
         ("2A+@50%", trials("AA"), "the outcome of A varies"),
         ("3A+@50%", trials(["A+", "A-"], [1, 3]), "gaps in 'trial'"),
         ("A+ / B-", trials(["A-", "B-"]), r"the trial is A- where the design has A\+"),
