@@ -1,5 +1,6 @@
 """A finished run, and the tables that can be read from it."""
 
+from collections.abc import Iterable
 from functools import cached_property
 
 import attrs
@@ -8,9 +9,11 @@ import pandas as pd
 
 from cuelab import __version__
 from cuelab.analysis.cohort import tables
+from cuelab.analysis.cohort.wide import wide_table
 from cuelab.analysis.statistics import diagnostics
-from cuelab.analysis.statistics.cells import Cell, all_cell_means, standard_error
+from cuelab.analysis.statistics.cells import Cell, Cells, Totals, present, standard_error
 from cuelab.analysis.statistics.contrasts import Contrast
+from cuelab.analysis.statistics.factorial import Chosen, Factorial
 from cuelab.environments.batch import AT_END_OF_PHASE, Batch, Detail
 from cuelab.environments.cohort import Group, run_cohort
 from cuelab.environments.study import Study
@@ -117,35 +120,127 @@ class Run:
     # Means and tests.
 
     @cached_property
+    def design(self) -> dict[str, Cells]:
+        """Each group's cells."""
+        return {group.name: Cells(group.schedule, group.name) for group in self.groups}
+
+    @cached_property
+    def _totals(self) -> dict[tuple[str, bool, str, bool], Totals]:
+        return {}
+
+    def totals(self, cell: Cell, of: str = "response", *, by_trial: bool = False) -> Totals:
+        """The totals that hold a `cell`. For one of training, the subjects are run again."""
+        key = (cell.group, cell.training, of, by_trial)
+        if key not in self._totals:
+            groups = self.watched("trials") if cell.training else self.groups
+            group = groups[self.group_number(cell.group)]
+            self._totals[key] = Totals.of(group, of, by_trial=by_trial)
+        return self._totals[key]
+
+    def means_in(self, cells: Iterable[Cell], of: str = "response") -> dict[Cell, Array]:
+        """Each subject's mean "response" or "prediction" in some `cells`, or NaN if it has none."""
+        return {cell: self.totals(cell, of).mean(cell) for cell in cells}
+
+    def scores(self, contrast: Contrast, of: str = "response") -> list[Array]:
+        """Each group's scores on a `contrast`, from the "response" or the "prediction"."""
+        return contrast.scores(self.means_in(contrast.cells, of))
+
+    @cached_property
     def cells(self) -> dict[Cell, Array]:
-        """Each subject's mean response to each test in each phase."""
-        return all_cell_means(self.groups)
+        """Each subject's mean response to each test in each phase, over all of its sessions."""
+        return self.means_in(cell for cells in self.design.values() for cell in cells.tests)
+
+    def by_session(self, *, training: bool = False) -> list[Cell]:
+        """The tests' cells, session by session. With `training`, every other cell too."""
+        found = []
+        for cells in self.design.values():
+            order = list(cells.phases)
+            own = []
+            for cell in cells.all if training else cells.tests:
+                own += cells.by_session(cell)
+            found += sorted(own, key=lambda cell: (order.index(cell.phase), cell.session or 0))
+        return found
+
+    def _means(self, cells: list[Cell]) -> pd.DataFrame:
+        predictions = self.means_in(cells, "prediction")
+        rows = []
+        for cell, responses in self.means_in(cells).items():
+            values = present(responses)
+            if len(values):
+                kind = "training" if cell.training else "test"
+                where = (cell.group, cell.phase, cell.session or 1, kind, cell.label, cell.outcome)
+                numbers = (values.mean(), standard_error(values), present(predictions[cell]).mean())
+                rows.append((*where, len(values), *numbers))
+        columns = ["group", "phase", "session", "kind", "cues", "outcome"]
+        return pd.DataFrame(rows, columns=[*columns, "n", "mean", "se", "prediction"])
 
     @cached_property
     def means(self) -> pd.DataFrame:
-        """Group means of the responses, with standard errors between subjects."""
-        predictions = all_cell_means(self.groups, "prediction")
-        rows = []
-        for cell, values in self.cells.items():
-            where = (cell.group, cell.phase, cell.label, cell.outcome)
-            numbers = (len(values), values.mean(), standard_error(values), predictions[cell].mean())
-            rows.append(where + numbers)
-        columns = ["group", "phase", "cues", "outcome", "n", "mean", "se", "prediction"]
-        return pd.DataFrame(rows, columns=columns)
+        """Group means of the tests, with standard errors, by `session` if tests have sessions."""
+        cells = self.by_session()
+        table = self._means(cells).drop(columns="kind")
+        if any(cell.session for cell in cells):
+            return table
+        return table.drop(columns="session")
+
+    @cached_property
+    def session_means(self) -> pd.DataFrame:
+        """The same in every phase and session. `kind` tells training trials from tests."""
+        return self._means(self.by_session(training=True))
+
+    @cached_property
+    def wide(self) -> pd.DataFrame:
+        """A row for each subject and a column for each condition, as JASP and SPSS want them."""
+        cells = []
+        for cell in self.by_session(training=True):
+            if cell.session or not cell.training:
+                cells.append(cell)
+        return wide_table(self.study, self.subjects, self.criteria, self.means_in(cells))
 
     def contrast(self, *texts: str) -> pd.DataFrame:
-        """Estimates, intervals, effect sizes and tests.
+        """Estimates, intervals, effect sizes, tests and default Bayes factors.
 
         Parameters
         ----------
         *texts : str
-            Contrasts, such as "K - X by group".
+            Contrasts, such as "K - X by group" or "A[acquisition, session 2] - 50".
         """
         rows = []
         for text in texts:
             for contrast in Contrast.parse(text, self.study).with_each_group():
-                rows.append(contrast.row(self.cells))
+                rows.append(contrast.row(self.means_in(contrast.cells)))
         return pd.DataFrame(rows)
+
+    def anova(self, phase: str | None = None, cues: Chosen = None) -> pd.DataFrame:
+        """A mixed analysis of variance, with type III sums of squares.
+
+        The study's `factors`, or else its groups, are between subjects. Cues are within
+        subjects, and so are sessions and outcomes where there are several.
+
+        Parameters
+        ----------
+        phase : str, optional
+            The phase to analyse. By default it is the tests: all of them, as a factor `phase`,
+            if they have the same cues, and otherwise the last.
+        cues : list or dict, optional
+            The levels of `cues`, such as ``["X", "mean(K, L)"]``. By default, all that the groups
+            share.
+
+        Returns
+        -------
+        DataFrame
+            Each effect's F, df1, df2 and p, with Greenhouse and Geisser's correction, and its
+            partial_eta_squared, epsilon and p_uncorrected.
+
+        Examples
+        --------
+        >>> import cuelab
+        >>> study = cuelab.load("beckers2005-exp2", {"task.noise_sd": 20})
+        >>> cuelab.simulate(study, rng=1).anova(cues=["X", "mean(K, L)"])["effect"].tolist()
+        ['group', 'cues', 'group:cues']
+        """
+        factorial = Factorial.of(self.study, phase, cues)
+        return factorial.table(self.means_in(factorial.cells))
 
     @cached_property
     def contrasts(self) -> pd.DataFrame:

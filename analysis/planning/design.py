@@ -172,11 +172,11 @@ def _search(space: Space, goal: Goal, job: Job) -> dict[Point, float]:
     scores: dict[Point, float] = {}
     points = space.first_points(job.seed)
     for climb in range(MOST_CLIMBS):
-        cells = [(goal, space.groups(point), job.seed) for point in points]
-        scores |= dict(zip(points, job.map(f"search {climb}", Goal.score, cells), strict=True))
-        points = [
-            p for p in space.neighbours(max(scores, key=scores.__getitem__)) if p not in scores
-        ]
+        tasks = [(goal, space.groups(point), job.seed) for point in points]
+        found = job.map(f"search {climb}", Goal.score, tasks)
+        scores.update(zip(points, found, strict=True))
+        best = max(scores, key=scores.__getitem__)
+        points = [point for point in space.neighbours(best) if point not in scores]
         if not points:
             break
     return dict(sorted(scores.items(), key=lambda item: -item[1]))

@@ -1,4 +1,4 @@
-"""`power`: how often a contrast is significant, against the size of each group."""
+"""`power`: how often a contrast or an effect is significant, against the size of each group."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -14,9 +14,18 @@ from cuelab.analysis.output import summary
 from cuelab.analysis.output.document import Document, table_of
 from cuelab.analysis.output.findings import Findings
 from cuelab.analysis.planning import variability
-from cuelab.analysis.planning.pool import Effect, Pool, effect_in, pool_size, work_for_one
+from cuelab.analysis.planning.pool import (
+    Effect,
+    Hypothesis,
+    Pool,
+    balanced,
+    effect_in,
+    pool_size,
+    work_for_one,
+)
 from cuelab.analysis.statistics import diagnostics
 from cuelab.analysis.statistics.contrasts import Contrast, one_contrast
+from cuelab.analysis.statistics.factorial import AnovaEffect, Chosen, Factorial
 from cuelab.analysis.statistics.significance import (
     SAME,
     Sample,
@@ -63,13 +72,13 @@ class Power(Findings):
     table
         The subjects in each group, the power, and its 95% Monte Carlo interval.
     contrast
-        The contrast that was tested.
+        The contrast, or the effect of an ANOVA, that was tested.
     target
         The power to reach.
     recommended
         The smallest size from which the power stays at the target, if there is one.
     effect_size
-        The model's d_z, d or η². It is 0 where the model predicts no effect.
+        The model's d_z, d, η² or partial η². It is 0 where the model predicts no effect.
     notes
         What was assumed, and any remarks on the simulation.
     advice
@@ -107,7 +116,7 @@ class Power(Findings):
 class Experiment:
     """How each cohort is tested. With an `sd`, scores are normal about the model's means."""
 
-    contrast: Contrast
+    contrast: Hypothesis
     sizes: list[int]
     alpha: float
     one_sided: bool
@@ -124,10 +133,13 @@ class Experiment:
         for pool, mean in zip(pools, means, strict=True):
             participants = pool.participants(seed, numbers)
             if self.sd is None:
-                scores = pool.sample(participants)
+                scores = pool.sample(participants, sizes[-1])
             else:
                 scores = mean + self.sd * participants.normal()
-            groups.append(scores.reshape(len(cohorts), -1))
+            groups.append(scores.reshape(len(cohorts), sizes[-1], *scores.shape[1:]))
+        if isinstance(self.contrast, AnovaEffect):
+            tests = [self.contrast.test([each[:, :size] for each in groups]) for size in sizes]
+            return [int(np.sum(test.p < self.alpha)) for test in tests]
         if self.contrast.between:
             samples = [Sample.of_first(scores, sizes) for scores in groups]
         else:
@@ -138,12 +150,14 @@ class Experiment:
 
     def method(self, cohorts: int, members: int) -> str:
         """The simulation and its test, in words."""
-        sides = "one" if self.one_sided else "two"
+        test = "one-sided" if self.one_sided else "two-sided"
+        if isinstance(self.contrast, AnovaEffect):
+            test = "by F with Greenhouse and Geisser's correction"
         text = (
-            f"{cohorts:,} cohorts at each size, tested {sides}-sided at {self.alpha:g}. "
+            f"{cohorts:,} cohorts at each size, tested {test} at {self.alpha:g}. "
             f"Their learning is that of a pool of {members:,} subjects a group."
         )
-        if not self.contrast.between and len(self.contrast.weights) > 1:
+        if isinstance(self.contrast, Contrast) and self.contrast.samples.count(0) > 1:
             text += f" The test pools the groups {self.contrast.scope}."
         return text
 
@@ -180,7 +194,7 @@ def _large_enough_pools(
     size = pool_size(study, POOL_WORK / 10, FIRST_POOL)
     while True:
         pools = [_grown(pool, size, job) for pool in pools]
-        effect = effect_in(pools, job.seed, ANSWERS, between=contrast.between, sd=experiment.sd)
+        effect = effect_in(pools, job.seed, ANSWERS, sd=experiment.sd)
         if _is_clear(effect):
             noncentrality_error = effect.pool_error * min(math.sqrt(largest), SURE / effect.size)
             most = pool_size(study, POOL_WORK, LARGE_POOL)
@@ -191,7 +205,7 @@ def _large_enough_pools(
         most = max(most, MEMBERS_A_PARTICIPANT * largest)
         if excess <= 1 or size >= most:
             return pools, effect
-        size = min(most, math.ceil(1.3 * size * excess**2))
+        size = balanced(study, min(most, math.ceil(1.3 * size * excess**2)))
 
 
 def power_interval(hits: int, cohorts: int, error: float) -> tuple[float, float]:
@@ -236,8 +250,22 @@ def _in_scores(effect: Effect, contrast: Contrast) -> tuple[float, str, float]:
     return estimate, measure, estimate / effect.sd
 
 
-def _assumed(effect: Effect, contrast: Contrast) -> tuple[float, str]:
+def _assumed_in_anova(effect: Effect) -> tuple[float, str]:
+    """An effect's partial η², and the same in words."""
+    size = effect.size if _is_clear(effect) else effect.size + CLEAR * effect.error
+    eta_squared = size**2 / (size**2 + effect.means.size)
+    if _is_clear(effect):
+        return eta_squared, f"Assumed effect: partial η² = {eta_squared:.3f}."
+    return 0.0, (
+        "The model predicts no effect. Any that Monte Carlo error could hide has a partial η² "
+        f"under {eta_squared:.2g}."
+    )
+
+
+def _assumed(effect: Effect, contrast: Hypothesis) -> tuple[float, str]:
     """The effect size behind the power, and the same in words."""
+    if isinstance(contrast, AnovaEffect):
+        return _assumed_in_anova(effect)
     estimate, measure, effect_size = _in_scores(effect, contrast)
     spread = f"an SD of {round(effect.sd, 8):.3g} between subjects"
     if _is_clear(effect):
@@ -269,7 +297,7 @@ def _advice(experiment: Experiment, effect_size: float, target: float, size: int
 
 def _check(study: Study, experiment: Experiment, cohorts: int) -> None:
     contrast, largest = experiment.contrast, experiment.sizes[-1]
-    if experiment.one_sided and contrast.between and len(contrast.weights) > 2:
+    if experiment.one_sided and len(contrast.across_groups) > 1:
         raise InputError("a test of three or more groups has no side. Name two: X by a - b.")
     members = max(LARGE_POOL, MEMBERS_A_PARTICIPANT * largest)
     if cohorts * largest > MAX_SUBJECTS or members * work_for_one(study) > 100 * MAX_WORK:
@@ -284,6 +312,9 @@ def power(
     contrast: str | None = None,
     sizes: Sequence[int] = SIZES,
     *,
+    effect: str | None = None,
+    phase: str | None = None,
+    cues: Chosen = None,
     cohorts: int = 1000,
     target: float = 0.8,
     alpha: float = 0.05,
@@ -308,6 +339,10 @@ def power(
         The contrast to test, such as ``"K - X"``. By default it is the study's first.
     sizes
         The numbers of subjects in each group.
+    effect
+        An effect of the ANOVA to test in place of a contrast, such as ``"group:cues"``.
+    phase, cues
+        What enters that ANOVA, as for `Result.anova`.
     cohorts
         How many experiments to simulate at each size.
     target
@@ -343,17 +378,31 @@ def power(
     True
     """
     study = load(study)
-    parsed = one_contrast(study, contrast)
     cohorts = whole_number("cohorts", cohorts, 10, 1_000_000)
     target = CHANCE.check("target", target)
     alpha = CHANCE.check("alpha", alpha)
     shown = sorted({whole_number("a size", size, 2, MAX_SIZE) for size in list(sizes) or SIZES})
     tested = sorted({*shown, *(size for size in CANDIDATES if size < shown[-1])})
-    sd, notes = variability.of_contrast(study, parsed, sd, pilot, columns)
+    parsed: Hypothesis
+    if effect is None:
+        if phase is not None or cues is not None:
+            raise InputError("phase and cues choose an ANOVA. Name its effect: --effect cues.")
+        parsed = one_contrast(study, contrast)
+        sd, notes = variability.of_contrast(study, parsed, sd, pilot, columns)
+    else:
+        if contrast is not None or one_sided or sd is not None or pilot is not None:
+            raise InputError(
+                "an effect of an ANOVA takes no contrast, side, SD or pilot. Its variability "
+                "comes from the study, such as the study.toml that `cuelab fit` writes."
+            )
+        notes = [f"Variability comes from {variability.in_study(study)}."]
+        anova = Factorial.of(study, phase, cues)
+        parsed = anova.effect(effect)
+        notes = [f"ANOVA of {anova.name}. {anova.described}", *anova.notes, *notes]
     experiment = Experiment(parsed, tested, alpha, one_sided, sd)
     _check(study, experiment, cohorts)
 
-    options = (parsed.text, shown, cohorts, alpha, one_sided, sd)
+    options = (parsed.text, phase, cues, shown, cohorts, alpha, one_sided, sd)
     with Job(
         "power",
         study,
@@ -363,8 +412,8 @@ def power(
         checkpoint=checkpoint,
         progress=progress,
     ) as job:
-        pools, effect = _large_enough_pools(study, experiment, job)
-        means = effect.means if _is_clear(effect) else np.zeros(len(pools))
+        pools, model = _large_enough_pools(study, experiment, job)
+        means = model.means if _is_clear(model) else np.zeros(len(pools))
         step = max(1, SUBJECTS_AT_ONCE // shown[-1], cohorts // 1000)
         tasks = []
         for start in range(0, cohorts, step):
@@ -374,12 +423,12 @@ def power(
         remarks = diagnostics.remarks(attrs.evolve(study, subjects=members), job.seed)
 
     hits = dict(zip(tested, totals.tolist(), strict=True))
-    error = effect.pool_error if sd is None else effect.error
+    error = model.pool_error if sd is None else model.error
     rows = []
     for size in shown:
         low, high = power_interval(hits[size], cohorts, error * math.sqrt(size))
         rows.append((size, hits[size] / cohorts, low, high))
-    effect_size, assumed = _assumed(effect, parsed)
+    effect_size, assumed = _assumed(model, parsed)
     recommended = None
     if effect_size != 0:
         recommended = smallest_size({size: hits[size] / cohorts for size in tested}, target)

@@ -96,11 +96,12 @@ def _rows_at(
         if contrast is None:
             return result.means.to_dict("records")
         parsed = Contrast.parse(contrast, study)
-    test = parsed.test(parsed.scores(result.cells))
+    means = result.means_in(parsed.cells)
+    test = parsed.test(parsed.scores(means))
     # With no stated variability the test only keeps simulation error from passing for an effect.
     level = ALPHA if study.variability else BEYOND_ERROR
     holds = test.estimate > SAME and (math.isnan(test.p) or test.p < level)
-    return [parsed.row(result.cells) | {"holds": holds}]
+    return [parsed.row(means) | {"holds": holds}]
 
 
 def _remarks(study: Study, axes: Mapping[str, list[Any]], seed: int) -> list[str]:
@@ -173,7 +174,9 @@ class Sweep(Findings):
         if self.contrast:
             elements += self._contrast_at_each_point()
         else:
-            means = self.table[[*self.varied, "group", "phase", "cues", "mean", "se"]]
+            means = self.table.filter(
+                [*self.varied, "group", "phase", "session", "cues", "mean", "se"]
+            )
             elements += [table_of(means), ""]
         return Document(*elements, *self.remarks, summary.provenance(self.seed))
 

@@ -1,25 +1,22 @@
-"""Contrasts: `K - X`, `X by group`, `K - X by group`. docs/commands.md has the syntax."""
+"""Contrasts: `K - X`, `X by group`, `A - 50`. docs/analysis.md has the syntax."""
 
+import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import attrs
 import numpy as np
 
-from cuelab.analysis.statistics.cells import Cell, probe_cells
-from cuelab.analysis.statistics.significance import Test, test_samples
+from cuelab.analysis.statistics.bayes_factor import default_bayes_factor
+from cuelab.analysis.statistics.cells import Cell, present
+from cuelab.analysis.statistics.scores import MAX_LENGTH, MINUS, ScoreReader, split
+from cuelab.analysis.statistics.scores import named_cues as named_cues
+from cuelab.analysis.statistics.significance import SAME, Test, helmert, test_samples
 from cuelab.environments.study import Study
 from cuelab.learners.streams import Array
-from cuelab.protocols.errors import InputError, find, listing, place
-from cuelab.protocols.notation import parse_cues
-from cuelab.protocols.trial import pattern
+from cuelab.protocols.errors import InputError, find, place
 
 PREDICTED = "predicted difference"  # stands in place of a test's name
-
-_OUTSIDE = r"(?![^()]*\))(?![^\[\]]*\])"  # not inside brackets
-_MINUS = "[-–—−]"
-_SCOPE = re.compile(rf"\s+(by|in)\s+{_OUTSIDE}", re.IGNORECASE)
-_TERM = re.compile(r"(?P<cues>.+?)(?:>(?P<outcome>[^\[\]]+?))?\??\s*(?:\[(?P<phase>.+)\])?")
 
 
 @attrs.frozen
@@ -36,31 +33,38 @@ class Contrast:
         Whether the groups are compared. Otherwise they are pooled.
     variability
         How the study says that subjects differ. With nothing here, `row` gives no test.
+    constant
+        What is added to every score: −50 in `A - 50`.
     """
 
     text: str
     weights: dict[str, dict[Cell, float]]
     between: bool
     variability: tuple[str, ...]
+    constant: float = 0.0
 
     @classmethod
     def parse(cls, text: str, study: Study) -> "Contrast":
-        """Read `text`, such as `K - X by group`, against the groups and probes of `study`."""
+        """Read `text`, such as `K - X by group`, against the groups and trials of `study`."""
         with place(f"contrast '{text[:200]}'"):
-            if len(text) > 1000:
+            if len(text) > MAX_LENGTH:
                 raise InputError("this is too long for a contrast, such as K - X.")
-            score, *scope = _SCOPE.split(text.strip(), maxsplit=1)
-            between = False
-            groups = list(study.groups)
-            if scope:
-                word, named = scope
-                between = word.lower() == "by"
-                groups = _groups(named, study, between=between)
-            sides = [_terms(side) for side in re.split(_MINUS + _OUTSIDE, score)]
-            if len(sides) > 2 or not (between or len(sides) == 2):
-                raise InputError("compare two things: K - X, X by group, or K - X by group.")
-            weights = {name: _weights(sides, study, name) for name in groups}
-        return cls(" ".join(text.split()), weights, between, study.variability)
+            text = " ".join(text.split())
+            typed = split(text, r" (?:by|in) ")[0]
+            word, _, named = text[len(typed) :].strip().partition(" ")
+            between = word.lower() == "by"
+            groups = _groups(named, study, between=between) if word else list(study.groups)
+
+            reader = ScoreReader(study)
+            score = reader.read(typed)
+            is_difference = len(split(typed, MINUS)) > 1 or any(w < 0 for w, _ in score.terms)
+            if not score.terms or not (between or is_difference):
+                raise InputError("compare two things: K - X, X - 50, or X by group.")
+            weights = {name: score.weights(reader.cells[name]) for name in groups}
+            for in_group in weights.values():
+                if max(map(abs, in_group.values())) <= SAME:
+                    raise InputError("both sides are the same. Compare two different probes.")
+        return cls(text, weights, between, study.variability, score.constant)
 
     @property
     def scope(self) -> str:
@@ -69,19 +73,50 @@ class Contrast:
             return " - ".join(self.weights)
         return ", ".join(self.weights)
 
+    @property
+    def cells(self) -> list[Cell]:
+        """The cells that enter it, in all of its groups."""
+        return [cell for weights in self.weights.values() for cell in weights]
+
+    @property
+    def across_groups(self) -> Array:
+        """`[direction, group]`: orthonormal sums of the groups' means, all 0 with no effect."""
+        count = len(self.weights)
+        return helmert(count) if self.between else np.full((1, count), count**-0.5)
+
+    @property
+    def samples(self) -> list[int]:
+        """The sample that each group is in. The test pools the groups of one sample."""
+        count = len(self.weights)
+        return list(range(count)) if self.between else [0] * count
+
     def scores(self, means: Mapping[Cell, Array]) -> list[Array]:
-        """Each group's scores, one for each subject, from the subjects' `means` in each cell."""
+        """Each group's scores, from the subjects' `means` in each cell. NaN is a missing one."""
         scores = []
         for weights in self.weights.values():
+            if not weights.keys() <= means.keys():
+                raise InputError(
+                    f"contrast '{self.text}': only tests, over all of their sessions, can be "
+                    "compared here."
+                )
             terms = [weight * means[cell] for cell, weight in weights.items()]
-            scores.append(np.sum(terms, axis=0))
+            scores.append(np.sum(terms, axis=0) + self.constant)
         return scores
+
+    def _samples(self, scores: Sequence[Array]) -> list[Array]:
+        samples = [present(each) for each in scores]
+        return samples if self.between else [np.concatenate(samples)]
 
     def test(self, scores: Sequence[Array], confidence: float = 0.95) -> Test:
         """Test each group's `scores`, whatever made them differ, at the level `confidence`."""
-        if not self.between:
-            scores = [np.concatenate(scores)]
-        return test_samples(scores, confidence)
+        samples = self._samples(scores)
+        if min(map(len, samples)) == 0:
+            return Test(np.nan)
+        test = test_samples(samples, confidence)
+        total_weight = sum(next(iter(self.weights.values())).values())
+        if not self.between and abs(total_weight) > SAME:
+            return test._replace(test="one-sample t", effect_measure="d")
+        return test
 
     def row(self, means: Mapping[Cell, Array]) -> dict[str, str | float]:
         """The contrast as a row of a table, from the subjects' `means` in each cell.
@@ -89,7 +124,9 @@ class Contrast:
         Unless the study says how subjects differ, their spread is only the simulation's own
         error, and a test against it would find any difference. Then the estimate stands alone.
         """
-        test = self.test(self.scores(means))
+        scores = self.scores(means)
+        samples = self._samples(scores)
+        test = self.test(scores)
         if not self.variability:
             test = Test(test.estimate, test=PREDICTED)
         return {
@@ -97,6 +134,8 @@ class Contrast:
             "groups": self.scope,
             **test._asdict(),
             "variability": ", ".join(self.variability),
+            "n": sum(map(len, samples)),
+            "bayes_factor": np.nan if math.isnan(test.p) else default_bayes_factor(samples),
         }
 
     def with_each_group(self) -> list["Contrast"]:
@@ -115,7 +154,7 @@ def _groups(text: str, study: Study, *, between: bool) -> list[str]:
         if len(study.groups) < 2:
             raise InputError("the study has one group. Leave out 'by group', or add a group.")
         return list(study.groups)
-    pair = re.split(rf"\s+(?:{_MINUS}|vs\.?)\s+", text)
+    pair = re.split(rf"\s+(?:{MINUS}|vs\.?)\s+", text)
     if len(pair) != 2:
         raise InputError(
             "after 'by', write 'group', or two groups with spaces round a minus: by a - b."
@@ -124,61 +163,6 @@ def _groups(text: str, study: Study, *, between: bool) -> list[str]:
     if names[0] == names[1]:
         raise InputError("name two different groups after 'by'.")
     return names
-
-
-def _terms(side: str) -> list[str]:
-    mean = re.fullmatch(r"mean\s*\((.*)\)", side.strip(), flags=re.I)
-    if mean is None:
-        return [side.strip()]
-    return [term.strip() for term in re.split("," + _OUTSIDE, mean[1])]
-
-
-def _weights(sides: list[list[str]], study: Study, group: str) -> dict[Cell, float]:
-    cells, _ = probe_cells(study.environment(group).schedule, group)
-    weights: dict[Cell, float] = {}
-    for sign, terms in zip((1, -1), sides, strict=False):
-        for term in terms:
-            cell = _cell(term, cells)
-            weights[cell] = weights.get(cell, 0) + sign / len(terms)
-    if not any(weights.values()):
-        raise InputError("both sides are the same. Compare two different probes.")
-    return weights
-
-
-def named_cues(text: str, known: Iterable[frozenset[str]]) -> frozenset[str]:
-    """The cues that `text` means, where a long name may go without its brackets."""
-    for cues in known:
-        if len(cues) == 1 and text.strip().strip("()").casefold() == next(iter(cues)).casefold():
-            return cues
-    return pattern(parse_cues(text))
-
-
-def _cell(term: str, cells: list[Cell]) -> Cell:
-    match = _TERM.fullmatch(term)
-    if match is None or re.search("[+*/]" + _OUTSIDE, term):
-        raise InputError(
-            "each side is a probe, such as X, BC or X[test], or a mean, such as mean(K, L)."
-        )
-    cues = named_cues(match["cues"], (cell.cues for cell in cells))
-    group = cells[0].group
-    found = [cell for cell in cells if cell.cues == cues]
-    if not found:
-        probes = listing(dict.fromkeys(cell.label for cell in cells))
-        raise InputError(
-            f"the group {group} has no probe of {match['cues'].strip()}. It has {probes}. Add the "
-            "probe, or name a group that has it, as in 'K - X in additive'."
-        )
-    for part, example in (("phase", "{}[{}]"), ("outcome", "{}>{}")):
-        names = list(dict.fromkeys(getattr(cell, part) for cell in found))
-        if match[part]:
-            name = find(part, re.sub(r"^\((.*)\)$", r"\1", match[part].strip()), names)
-            found = [cell for cell in found if getattr(cell, part) == name]
-        elif len(names) > 1:
-            mend = example.format(found[0].label, names[-1])
-            raise InputError(
-                f"{found[0].label} has more than one {part} ({listing(names)}). Name one: {mend}."
-            )
-    return found[0]
 
 
 def one_contrast(study: Study, text: str | None) -> Contrast:

@@ -179,3 +179,10 @@ def wilson_interval(hits: int, tries: int) -> tuple[float, float]:
     centre = (hits + z**2 / 2) / (tries + z**2)
     margin = z * (hits * (tries - hits) / tries + z**2 / 4) ** 0.5 / (tries + z**2)
     return max(0.0, centre - margin), min(1.0, centre + margin)
+
+
+def helmert(levels: int) -> Array:
+    """`[contrast, level]`: each level against those before it, as orthonormal contrasts."""
+    contrasts = np.tril(np.ones((levels - 1, levels)))
+    contrasts[range(levels - 1), range(1, levels)] = -np.arange(1, levels)
+    return np.asarray(contrasts / np.linalg.norm(contrasts, axis=1, keepdims=True))

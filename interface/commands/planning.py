@@ -22,11 +22,17 @@ from cuelab.commands.options import (
     pairs,
     words,
 )
+from cuelab.commands.running import AnovaCues, AnovaPhase
 
 
 def power(
     source: Source,
     contrast: Contrast = None,
+    effect: Annotated[
+        str | None, Option(metavar="NAME", help="An effect of the ANOVA, as in group:cues.")
+    ] = None,
+    phase: AnovaPhase = None,
+    cues: AnovaCues = None,
     sizes: Annotated[
         str, Option(metavar="LIST", help="Subjects in each group.")
     ] = "4,6,8,12,16,24,32,48",
@@ -47,7 +53,7 @@ def power(
     out: Out = None,
     form: Format = "png",
 ) -> None:
-    """Find how many subjects a contrast needs."""
+    """Find how many subjects a contrast, or an effect of an ANOVA, needs."""
     from cuelab.analysis.planning.power import Power, power
     from cuelab.analysis.planning.sweep import parse_values
 
@@ -56,6 +62,9 @@ def power(
         open_study(source, settings, dialect, particles),
         contrast,
         parse_values(sizes),
+        effect=effect,
+        phase=phase,
+        cues=cues,
         cohorts=cohorts,
         target=target,
         alpha=alpha,

@@ -19,6 +19,15 @@ from cuelab.commands.options import (
     words,
 )
 
+AnovaPhase = Annotated[
+    str | None,
+    Option("--anova-phase", metavar="NAME", help="The ANOVA's phase. By default, the tests."),
+]
+AnovaCues = Annotated[
+    str | None,
+    Option("--anova-cues", metavar="LIST", help='The ANOVA\'s cues, as in "X, mean(K, L)".'),
+]
+
 
 def run(
     source: Source,

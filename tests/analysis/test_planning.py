@@ -192,7 +192,7 @@ def test_each_participant_has_task_parameters_of_their_own():
 def test_the_pools_error_is_the_scatter_between_pools():
     study = attrs.evolve(apart(0.7, noise_sd=2), spread={"learner.start.A": 0.08})
     effects = [
-        effect_in([pool_of(study, seed, 100)], seed, 4000, between=False, sd=None)
+        effect_in([pool_of(study, seed, 100)], seed, 4000, sd=None)
         for seed in range(80)
     ]
     scatter = np.std([effect.size for effect in effects], ddof=1)
@@ -208,7 +208,7 @@ def test_an_effects_size_is_the_noncentrality_for_one_subject_a_group(text, expe
     contrast = Contrast.parse(text, study)
     pools = [Pool.empty(study, contrast, group) for group in study.groups]
     pools = [pool.with_members([pool.learn(1, range(2))]) for pool in pools]
-    effect = effect_in(pools, 1, 10, between=contrast.between, sd=10)
+    effect = effect_in(pools, 1, 10, sd=10)
     assert effect.size == pytest.approx(expected / 10)
 
 
