@@ -34,7 +34,7 @@ def all_scores(table: pd.DataFrame) -> Figure:
         shown = rows["shown"].unstack(sort=False).to_numpy()
         mesh = ax.pcolormesh(scores, cmap="RdBu", vmin=-1, vmax=1, edgecolors="white")
         for (row, column), value in np.ndenumerate(scores):
-            text = f"{value:z.2f}{' ✓' * shown[row, column]}"
+            text = f"{value:z.2f}{' ✓' if shown[row, column] else ''}"
             ink = "white" if abs(value) > 0.6 else "black"
             ax.text(column + 0.5, row + 0.5, text, ha="center", va="center", color=ink, size=8)
         names = [plain(f"{name} ({mean:z.2f})") for name, mean in scores.mean().items()]
