@@ -1,10 +1,14 @@
 import ast
 import doctest
+import graphlib
 import importlib
+import inspect
+import re
 import tomllib
 
+import attrs
 import pytest
-from helpers import ROOT
+from helpers import BUILT_IN, ROOT
 
 import cuelab
 
@@ -37,6 +41,44 @@ def test_imports_run_one_way():
                 assert LAYERS.index(layer if layer in LAYERS else "interface") <= LAYERS.index(
                     path.parts[0]
                 ), (path, name)
+
+
+def test_there_is_no_circle_of_imports():
+    """Imports inside functions count, and so do those that are only for types."""
+    modules = {module_of(path): path for path in SOURCES}
+    graph = {}
+    for module, path in modules.items():
+        names = (name if name in modules else name.rpartition(".")[0] for name in imported(path))
+        graph[module] = set(names) & set(modules) - {module}
+    assert len(list(graphlib.TopologicalSorter(graph).static_order())) == len(modules)
+
+
+def test_nothing_outside_learners_asks_for_a_learners_class():
+    classes = [cuelab.Learner.named(kind).__name__ for kind in BUILT_IN] + ["Associative"]
+    by_class = rf"(isinstance|issubclass)\(.*\b({'|'.join(classes)})\b"
+    by_kind = r"learner\.kind (==|!=|in|not in) [\"(\[{]"
+    for path in SOURCES:
+        if path.parts[0] != "learners":
+            assert not re.search(f"{by_class}|{by_kind}", (ROOT / path).read_text("utf-8")), path
+
+
+@pytest.mark.parametrize("name", sorted(set(cuelab.__all__)))
+def test_a_public_name_documents_its_parameters(name):
+    public = getattr(cuelab, name)
+    text = inspect.getdoc(public)
+    assert text
+    if inspect.isclass(public) and issubclass(public, Exception | cuelab.Result):
+        return
+    if attrs.has(public):  # those that it inherits are documented where they are declared
+        names = [field.alias for field in attrs.fields(public) if not field.inherited]
+        names = [each for each in names if not hasattr(public, f"_{each}")]
+    else:
+        parameters = inspect.signature(public).parameters.values()
+        names = [each.name for each in parameters if not each.name.startswith("_")]
+    sections = re.split(r"^(?:Parameters|Attributes)\n-+$", text, flags=re.MULTILINE)[1:]
+    headings = re.findall(r"^\S.*$", "".join(sections), re.MULTILINE)
+    documented = {word for line in headings for word in re.findall(r"\w+", line.split(" : ")[0])}
+    assert set(names) <= documented
 
 
 def test_the_wheel_lists_every_package():

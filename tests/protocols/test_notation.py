@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import cuelab
-from cuelab import InputError, Phase, Protocol, Study, Trial, parse_protocol, parse_trials
+from cuelab import InputError, Phase, Protocol, Stimulus, Study, Timing, Trial, parse_protocol, parse_trials
 from cuelab.protocols.design import ORDERS
 from cuelab.protocols.notation import parse_phase
 from cuelab.protocols.tables import design_table
@@ -40,7 +40,34 @@ any_trial = st.one_of(
     ),
     st.builds(Trial, cues, count=counts, probability=chances, outcome=names),
 )
-phases = st.lists(any_trial, min_size=1, max_size=4)
+times = st.integers(0, 9999).map(lambda tenths: tenths / 10)
+lengths = times.filter(bool)
+sizes = st.sampled_from([1, 1, 0.5, 2, 12.25])
+
+
+@st.composite
+def stimuli(draw, names=names, periods=True):
+    found, period = [], 0
+    for name in draw(st.lists(names, min_size=1, max_size=3, unique=True)):
+        onset = draw(st.none() | times)
+        duration = None if onset is None else draw(st.none() | lengths)
+        found.append(Stimulus(name, onset, duration, draw(sizes), period=period))
+        period += periods and draw(st.booleans())
+    return found
+
+
+timed_trial = st.one_of(
+    st.builds(Trial, stimuli(), st.just(0), kind=st.sampled_from(["feedback", "exposure", "probe"])),
+    st.builds(
+        Trial,
+        stimuli(),
+        outcomes=stimuli(periods=False) | stimuli(st.just("outcome"), periods=False),
+        count=counts,
+        probability=chances,
+        emphasis=sizes,
+    ),
+)
+phases = st.lists(any_trial | timed_trial, min_size=1, max_size=4)
 
 
 @settings(max_examples=300)
@@ -61,8 +88,32 @@ def test_a_printed_cell_reads_back(trials, order, repeat, context):
     assert parse_phase("p", str(phase)) == phase
 
 
+@settings(max_examples=100)
+@given(
+    st.fixed_dictionaries(
+        {},
+        optional={
+            "delay": times,
+            "role": st.sampled_from(["pretraining", "training"]),
+            "treatment": st.just({"learner.alpha.A": 0.25, "task.noise_sd": 3}),
+            "timing": st.builds(
+                Timing,
+                cue=st.none() | lengths | st.dictionaries(st.sampled_from(["A", "box 2"]), lengths),
+                gap=st.none() | times,
+                trace=st.none() | times,
+                iti=st.none() | times,
+            ),
+        },
+    ),
+    st.sampled_from([{}, {"sessions": 6}, {"until": 0.875}, {"until": 1, "most": 30}]),
+)
+def test_a_phases_notes_read_back(options, rounds):
+    protocol = Protocol([Phase("p", parse_trials("A+ / B>X-"), **options, **rounds)])
+    assert parse_protocol(str(protocol)) == protocol
+
+
 @settings(max_examples=500)
-@given(st.text("ABab x×018+-?=>@%/,.()|:'″#", max_size=12))
+@given(st.text("ABab x×018+-?=>@%/,.()|:'″#*~&^{}[]", max_size=12))
 def test_any_text_is_read_or_refused(text):
     try:
         protocol = parse_protocol(text)
