@@ -50,10 +50,10 @@ class Driver:
         for delivery in self.visit.deliveries():
             learner = self.individuals.learner(delivery.treatment)
             task = self.individuals.task(self.task, delivery.treatment)
-            self.belief.adopt(learner)
             start, stop = delivery.columns.start, delivery.columns.stop
             for first in range(start, stop, longest or stop):
                 columns = slice(first, min(stop, first + (longest or stop)))
+                self.belief.adopt(learner)  # a user may have taught it by hand since the last step
                 state = self._give(columns, learner, task, judged=delivery.criterion is not None)
                 if columns.stop == stop:
                     self.visit.judge(delivery, task)

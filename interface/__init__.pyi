@@ -37,8 +37,12 @@ from .environments.tasks import Rate as Rate
 from .environments.tasks import Rating as Rating
 from .environments.tasks import Suppression as Suppression
 from .environments.tasks import Task as Task
+from .learners.associative.comparator import Comparator as Comparator
+from .learners.associative.exit import Exit as Exit
+from .learners.associative.heidi import Heidi as Heidi
 from .learners.associative.mackintosh import Mackintosh as Mackintosh
 from .learners.associative.null import Null as Null
+from .learners.associative.pearce import Pearce as Pearce
 from .learners.associative.pearce_kaye_hall import PearceKayeHall as PearceKayeHall
 from .learners.associative.rescorla_wagner import RescorlaWagner as RescorlaWagner
 from .learners.associative.strengths import Associative as Associative

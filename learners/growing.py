@@ -73,7 +73,8 @@ class GrowingBelief:
 
     def _rebuild(self, outcomes: tuple[str, ...]) -> None:
         learner = self.first_learner
-        layout = learner.layout(list(self._rows), outcomes, roomy=learner.grows)
+        roomy = learner.grows and not learner.predicts_weights  # whose rows follow the displays
+        layout = learner.layout(list(self._rows), outcomes, roomy=roomy)
         belief = learner.new_belief(layout, self.stream)
         for _, alike in itertools.groupby(self._history, key=lambda episode: id(episode.learner)):
             episodes = list(alike)

@@ -78,7 +78,7 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
             assert anchor in [
-                heading.lower().replace("`", "").replace(" ", "-") for heading in headings
+                re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
             ]
 
 
@@ -107,3 +107,19 @@ def test_the_study_file_page_has_every_key():
 def test_an_example_runs(example, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert "contrast" in python(example)
+
+
+def test_the_notebook_runs(tmp_path):
+    import nbclient
+    import nbformat
+
+    notebook = nbformat.read(ROOT / "examples" / "tour.ipynb", as_version=4)
+    nbclient.execute(notebook, cwd=tmp_path)
+    shown = [
+        kind
+        for cell in notebook.cells
+        for out in cell.get("outputs", ())
+        for kind in out.get("data", ())
+    ]
+    assert shown.count("image/png") == 2
+    assert "Extinction took" in notebook.cells[-1].outputs[0].text

@@ -96,7 +96,17 @@ def _replicate(name: str, seed: int) -> tuple[Figure, list[dict[str, Any]]]:
 def replicate(
     names: Sequence[str] = (), *, rng: Seed = None, progress: Progress | None = None
 ) -> Replications:
-    """Redraw the figures `names`, or all, and compute a verdict on each of their claims."""
+    """Redraw the sources' figures, and compute a verdict on each of their claims.
+
+    Parameters
+    ----------
+    names : list of str
+        Such as "fig3.2". By default, all.
+    rng : int or numpy.random.Generator, optional
+        The seed.
+    progress : callable, optional
+        Is told how many figures are done, and out of how many.
+    """
     seed = seed_of(rng)
     wanted = chosen([names] if isinstance(names, str) else names)
     figures, rows = {}, []

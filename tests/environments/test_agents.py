@@ -88,9 +88,11 @@ def test_a_studys_own_subject_has_what_it_drew():
 
 
 def test_a_loop_of_ones_own_meets_what_the_protocol_would_give():
-    chamber = cuelab.PavlovianChamber("a: 6A+@50% [in context K]", {"baseline": 20})
+    chamber = cuelab.PavlovianChamber("a: 6A+@50% [listed, in context K]", {"baseline": 20})
     first, second = (Subject(species="rat", rng=3) for _ in range(2))
-    assert list(chamber.run(first)) == [chamber.present(second, "A+@50%", phase="a") for _ in "123456"]
+    assert list(chamber.run(first)) == [
+        chamber.present(second, "A+@50%", phase="a") for _ in "123456"
+    ]
 
 
 def test_a_subject_answers_as_its_species_does():

@@ -111,7 +111,9 @@ def test_a_trial_with_no_outcome_is_not_an_omission():
 
 def test_a_treatment_holds_for_its_group_or_phase():
     design = "2A+ | 2A+ [learner.beta=0.1] | A+ | A?"
-    result = simulate({"sham": design, "lesion": design}, treatments={"lesion": {"learner.alpha": 0.1}})
+    result = simulate(
+        {"sham": design, "lesion": design}, treatments={"lesion": {"learner.alpha": 0.1}}
+    )
     means = result.means["prediction"]
     np.testing.assert_allclose(means, [1 - 0.85**3 * 0.97**2, 1 - 0.95**3 * 0.99**2])
 

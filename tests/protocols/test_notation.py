@@ -4,7 +4,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import cuelab
-from cuelab import InputError, Phase, Protocol, Stimulus, Study, Timing, Trial, parse_protocol, parse_trials
+from cuelab import (
+    InputError,
+    Phase,
+    Protocol,
+    Stimulus,
+    Study,
+    Timing,
+    Trial,
+    parse_protocol,
+    parse_trials,
+)
 from cuelab.protocols.design import ORDERS
 from cuelab.protocols.notation import parse_phase
 from cuelab.protocols.tables import design_table
@@ -57,7 +67,9 @@ def stimuli(draw, names=names, periods=True):
 
 
 timed_trial = st.one_of(
-    st.builds(Trial, stimuli(), st.just(0), kind=st.sampled_from(["feedback", "exposure", "probe"])),
+    st.builds(
+        Trial, stimuli(), st.just(0), kind=st.sampled_from(["feedback", "exposure", "probe"])
+    ),
     st.builds(
         Trial,
         stimuli(),
