@@ -22,6 +22,7 @@ from cuelab.protocols.timing import UNTIMED, Timing
 FORMAT = 1
 SUFFIXES = (".toml", ".rw", *SHEET_SUFFIXES)
 DIALECTS = ("cuelab", "calmr", "palms")
+BUNDLED_DATA = ("spicer2021",)
 
 Source = str | os.PathLike[str] | Study | Protocol
 
@@ -76,12 +77,23 @@ def read_file(
         tables.check_numbering(data["groups"])
     elif suffix == ".toml":
         data = _read_toml(path)
+        _anchor_data_files(data, path.parent)
     else:
         raise InputError(
             f"this kind of file cannot be read. Save it as one of: {', '.join(SUFFIXES)}."
         )
     named = any(key.lower() == "name" for key in data)
     return build(data if named else {"name": path.stem} | data, settings)
+
+
+def _anchor_data_files(study: dict[str, Any], folder: Path) -> None:
+    """Make the paths under [data] start from `folder`, wherever the study is saved afterwards."""
+    for heading, table in study.items():
+        if heading.lower() == "data" and isinstance(table, dict):
+            for key, name in table.items():
+                is_path = key.lower() in ("file", "key") and isinstance(name, str)
+                if is_path and name not in ("", *BUNDLED_DATA):
+                    table[key] = str((folder / os.path.expanduser(name)).resolve())  # noqa: PTH111
 
 
 def _read_toml(path: Path) -> dict[str, Any]:

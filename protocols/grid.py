@@ -63,16 +63,20 @@ class Design:
     sizes
         Each group's number of subjects, or nothing if the table gives none. What is not a number
         stays text, and the study says what is wrong with it.
+    besides
+        Any other settings that the design calls for.
     """
 
     groups: dict[str, Protocol]
     sizes: dict[str, float | str]
+    besides: dict[str, str] = attrs.field(factory=dict)
 
     def settings(self) -> dict[str, object]:
         """The design as the settings of a study."""
-        if not self.sizes:
-            return {"groups": self.groups}
-        return {"groups": self.groups, "subjects": self.sizes}
+        settings: dict[str, object] = {"groups": self.groups, **self.besides}
+        if self.sizes:
+            settings["subjects"] = self.sizes
+        return settings
 
 
 def parse_grid(grid: Grid, dialect: str | None = "cuelab") -> Design:
@@ -96,9 +100,16 @@ def parse_grid(grid: Grid, dialect: str | None = "cuelab") -> Design:
     texts: list[str] = []
     for row in grid.rows:
         texts.extend(cell for cell in row.cells if not is_empty(cell))
-    is_calmr = _is_calmr(texts, dialect)
-    parse = calmr.parse_cell if is_calmr else parse_phase
+    if not _is_calmr(texts, dialect):
+        design = _design(grid, parse_phase)
+        check_case(texts)
+        return design
+    design = _design(_without_flags(grid), calmr.parse_cell)
+    groups = calmr.with_outcomes(design.groups)
+    return Design(groups, design.sizes, calmr.study_settings(groups, texts))
 
+
+def _design(grid: Grid, parse: Callable[[str, str], Phase]) -> Design:
     groups: dict[str, Protocol] = {}
     sizes: dict[str, float | str] = {}
     for row in grid.rows:
@@ -114,12 +125,27 @@ def parse_grid(grid: Grid, dialect: str | None = "cuelab") -> Design:
             groups[name] = _protocol(grid, row, parse)
         if row.size is not None:
             sizes[name] = _size(row.size)
-
-    if is_calmr:
-        groups = calmr.with_outcomes(groups)
-    else:
-        check_case(texts)
     return Design(groups, sizes)
+
+
+def _without_flags(grid: Grid) -> Grid:
+    """An older calmr grid in today's form: a `!` for each TRUE in the column after a phase."""
+    phases: list[str] = []
+    cells: list[list[str]] = [[] for _ in grid.rows]
+    follows_phase = False  # not so for the flags of a phase that no group has
+    for column, heading in enumerate(grid.phases):
+        texts = [row.cells[column] for row in grid.rows]
+        is_phase = not all(calmr.is_flag(text) or is_empty(text) for text in texts)
+        if is_phase:
+            phases.append(heading)
+        for kept, text in zip(cells, texts, strict=True):
+            if is_phase:
+                kept.append(text)
+            elif follows_phase and text.upper() == "TRUE" and not is_empty(kept[-1]):
+                kept[-1] = f"!{kept[-1]}"
+        follows_phase = is_phase
+    rows = [attrs.evolve(row, cells=kept) for row, kept in zip(grid.rows, cells, strict=True)]
+    return attrs.evolve(grid, phases=phases, rows=rows)
 
 
 def is_empty(cell: str) -> bool:
@@ -139,11 +165,20 @@ def _is_calmr(cells: Sequence[str], dialect: str | None) -> bool:
     if calmr.recognises(cells):
         return True
     if not calmr.has_our_marks(cells) and any(re.fullmatch(r"\d+[^>]+", cell) for cell in cells):
-        raise InputError(
-            "some trials have no outcome. Add + (it occurs), - (it does not) or ? (a test) to "
-            "each. If this is a calmr table, say so with --dialect calmr."
-        )
+        advice = "Add + (it occurs), - (it does not) or ? (a test) to each."
+        if _could_be_calmr(cells):
+            advice += " If this is a calmr table, say so with --dialect calmr."
+        raise InputError(f"some trials have no outcome. {advice}")
     return False
+
+
+def _could_be_calmr(cells: Sequence[str]) -> bool:
+    try:
+        phases = [calmr.parse_cell("phase", cell) for cell in cells]
+    except InputError:
+        return False
+    cues = {cue for phase in phases for trial in phase.trials for cue in trial.cues}
+    return len({cue.casefold() for cue in cues}) == len(cues)  # a study refuses both `a` and `A`
 
 
 def _protocol(grid: Grid, row: GridRow, parse: Callable[[str, str], Phase]) -> Protocol:

@@ -12,6 +12,7 @@ SIZE = re.compile(
     r"([ _]?(per|/)[ _]?(group|condition))?( ?\([^()]*\))?",
     re.IGNORECASE,
 )
+ROW_NUMBERS = re.compile(r"|X|V1|\.\.\.1|Unnamed: 0|row[ ._]?names")  # as R and pandas head them
 REMARKS = re.compile(r"notes?|remarks?|comments?|description", re.IGNORECASE)
 FOOTNOTE = re.compile(r"notes?\b.*|[*†].*|.*=.*|.* .*\.", re.IGNORECASE | re.DOTALL)
 TOTAL = re.compile(r"(total|sum)( n)?:?", re.IGNORECASE)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from cuelab.protocols import headings
 from cuelab.protocols.errors import InputError
-from cuelab.protocols.grid import Grid, GridRow
+from cuelab.protocols.grid import Grid, GridRow, is_empty
 from cuelab.protocols.notation import TYPOGRAPHY
 from cuelab.protocols.orientation import phases_are_rows
 from cuelab.protocols.sheets import Row
@@ -24,6 +24,7 @@ def find_grid(rows: Sequence[Row]) -> Grid:
     header, body = _header_and_body(rows)
     if not body:
         raise InputError("there is no group under the header. Add a row for each.")
+    header = _over_row_numbers(header, body)
     first = _name_column(header, body)
     table = [row.cells[first:] for row in (header, *body)]
     if not phases_are_rows(table):
@@ -154,12 +155,36 @@ def _size_column(header: Row, body: Sequence[Row]) -> int | None:
     return None
 
 
+def _has_row_numbers(body: Sequence[Row]) -> bool:
+    """Whether the rows are numbered, as R and pandas do it, in front of the groups' names."""
+    for row in body:
+        if len(row.cells) < 3 or not row.cells[0].isdigit():
+            return False
+        if is_empty(row.cells[1]) or headings.looks_like_trials(row.cells[1]):
+            return False
+    return True
+
+
+def _over_row_numbers(header: Row, body: Sequence[Row]) -> Row:
+    """The header, with an empty heading over any row numbers."""
+    if not _has_row_numbers(body):
+        return header
+    if not header.cells[-1] and any(row.cells[-1] for row in body):  # R's write.table gives none
+        return Row(header.number, ["", *header.cells[:-1]])
+    if headings.ROW_NUMBERS.fullmatch(header.cells[0]):
+        return Row(header.number, ["", *header.cells[1:]])
+    return header
+
+
 def _name_column(header: Row, body: Sequence[Row]) -> int:
-    """The column headed 'group', or else the first that is used."""
+    """The column headed 'group', or else the first that is used for more than row numbers."""
     column = _column(header, headings.GROUP)
     if column is not None:
         return column
     sizes = _size_column(header, body)
+    is_numbered = not header.cells[0] and _has_row_numbers(body)
+    if is_numbered and sizes != 1 and not headings.REMARKS.fullmatch(header.cells[1]):
+        return 1
     for column in range(len(header.cells)):
         cells = [row.cells[column].translate(TYPOGRAPHY) for row in body if row.cells[column]]
         if column == sizes or not cells:

@@ -1,133 +1,193 @@
-"""PALMS `.rw` files: `@key=value` lines, then `group|phase|phase` lines."""
+"""PALMS `.rw` files: `@key=value` lines, and `group|phase|phase` lines."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
+
+import attrs
 
 from cuelab.protocols.design import Phase, Protocol
 from cuelab.protocols.errors import InputError, clean_name, find, place
+from cuelab.protocols.notation import TYPOGRAPHY
+from cuelab.protocols.palms_models import (
+    CUE,
+    OTHERWISE,
+    Compound,
+    Settings,
+    cue_names,
+    key_of,
+    number,
+)
 from cuelab.protocols.trial import Trial
 
-_CUE = re.compile(r"([A-Z])('*)(?:\^([0-9]+))?")
-_TRIAL = re.compile(rf"([0-9]{{0,18}})((?:{_CUE.pattern})+)(\+\+|\+|-|)")
-_UNUSED = re.compile(
-    r"(alpha_mack|alpha_hall|salience|habituation|theta[ei])(_.+)?|num_trials|gamma|rho|nu|kay|xi_hall"
-)
-
-# The models that we have too, with the values that PALMS gives parameters that a file leaves out.
-_MODELS: dict[str, dict[str, float]] = {
-    "rescorla-wagner": {"alpha": 0.2, "beta": 0.5, "betan": 0.4, "lambda": 1},
-    "pearce-kaye-hall": {
-        "alpha": 0.9,
-        "beta": 0.3,
-        "betan": 0.1,
-        "lambda": 0.8,
-        "gamma": 0.2,
-        "salience": 0.2,
-    },
-}
-_OTHERWISE = "To run its design with a learner of ours, add --set learner.kind=rescorla-wagner."
+_TRIAL = re.compile(rf"(?P<count>[0-9]{{0,18}})(?P<cues>(?:{CUE.pattern})+)(?P<sign>\+\+|\+|-|)")
+_CONFIGURAL = re.compile(r"/\s*(cc|conf|configural)\s*$", re.IGNORECASE)  # ends a group's name
 
 
-def _cues(text: str) -> list[str]:
-    """`A^1` is our `A1`."""
-    return [letter + digits + primes for letter, primes, digits in _CUE.findall(text.upper())]
+@attrs.frozen
+class Group:
+    """One line of trials, with the settings that stand above it."""
 
-
-def _number(key: str, text: str | float) -> float:
-    try:
-        return float(text)
-    except ValueError:
-        raise InputError(f"{key} must be a number with a decimal point, not '{text}'.") from None
-
-
-def _key(text: str) -> str:
-    return text.strip().lower().replace("lamda", "lambda")
-
-
-def _phase(name: str, text: str, size: float, betas: set[float]) -> Phase | None:
-    parts = [part for part in "".join(text.split()).split("/") if part]
-    trials = []
-    for key, _, value in (part.partition("=") for part in parts if "=" in part):
-        if find("phase setting", _key(key), ["lambda", "beta"]) == "beta":
-            betas.add(_number(key, value))
-        else:
-            size = _number(key, value)
-    for part in parts:
-        if "=" in part or part == "rand":
-            continue
-        if (match := _TRIAL.fullmatch(part.upper())) is None:
-            raise InputError(f"'{part}' is not a PALMS trial, such as 12AB+ or 4C^1-.")
-        if part.endswith("++"):
-            raise InputError(
-                f"'{part}' doubles the learning rate, which is not modelled. "
-                "Write + to run the rest, or add lambda=2 to the phase for a double outcome."
-            )
-        outcome = size if part.endswith("+") else 0
-        trials.append(Trial(_cues(match[2]), outcome, count=int(match[1] or 1)))
-    order = "shuffled" if "rand" in parts else "listed"
-    return Phase(name, trials, order=order if len(trials) > 1 else None) if trials else None
-
-
-def _learner(kind: str, given: dict[str, str], cues: set[str]) -> dict[str, Any]:
-    settings: dict[str, str | float] = {**_MODELS[kind], **given}
-    configural = str(settings.pop("configural_cues", "false")).lower() == "true"
-    alpha = {"default": _number("alpha", settings["alpha"])}
-    for key, value in settings.items():
-        if key.startswith("alpha_") and not _UNUSED.fullmatch(key):
-            named = _cues(key.removeprefix("alpha_"))
-            if (name := "&".join(sorted(named))) in cues and (configural or len(named) == 1):
-                alpha[name] = _number(key, value)
-        elif key.startswith("salience_") and "salience" in _MODELS[kind]:
-            raise InputError(f"a fixed salience for each cue ({key}) is not modelled. {_OTHERWISE}")
-        elif key not in _MODELS[kind] and not _UNUSED.fullmatch(key):
-            raise InputError(f"the setting {key} is not modelled. {_OTHERWISE}")
-    for name in sorted(cues - set(alpha)) if configural else ():
-        if "&" in name:
-            raise InputError(f"the configural cue {name} has no alpha. Give it one. {_OTHERWISE}")
-    values = {key: _number(key, settings[key]) for key in _MODELS[kind]}
-    salience = values.get("salience", 1.0)  # it only ever multiplies the two rates
-    rates = {"beta": values["beta"] * salience, "beta_off": values["betan"] * salience}
-    extra = {"gamma": values["gamma"]} if "gamma" in values else {}
-    return {"kind": kind, "alpha": alpha, "configural": configural} | rates | extra
+    name: str
+    protocol: Protocol
+    settings: Settings
+    configural: bool
 
 
 def read_design(text: str, *, with_learner: bool = True) -> dict[str, Any]:
-    """A file's groups and, unless the user has chosen another, its learner."""
-    settings: dict[str, str] = {}
-    groups: dict[str, Protocol] = {}
-    betas: set[float] = set()
-    changes_midway = False
-    for number, raw in enumerate(text.splitlines(), 1):
-        line = raw.partition("#")[0].strip()
-        with place(f"line {number}"):
+    """The tables of the study that a PALMS file describes.
+
+    Parameters
+    ----------
+    text
+        The file.
+    with_learner
+        False if the user has chosen another learner, which PALMS's parameters would not suit.
+    """
+    groups = _groups(text, with_learner=with_learner)
+    tables: dict[str, Any] = {"groups": {group.name: group.protocol for group in groups}}
+    learner: dict[str, Any] = {"configural": all(group.configural for group in groups)}
+    treatments: dict[str, dict[str, float]] = {group.name: {} for group in groups}
+
+    if with_learner:
+        cues = _cues(groups)
+        usual = groups[0].settings.parameters(cues)
+        learner |= {"kind": _kind(groups)} | _nested(usual)
+        for group in groups[1:]:
+            treatments[group.name] = _differences(group.settings.parameters(cues), usual)
+    for group in groups:
+        if group.configural and not learner["configural"]:
+            treatments[group.name]["learner.configural"] = True
+
+    sizes = [trial.value or 0 for group in groups for _, trial in group.protocol.trials]
+    largest = max(map(abs, sizes))
+    if learner.get("kind", "rescorla-wagner") != "rescorla-wagner":
+        learner["as_palms"] = True
+        if largest > 1:  # in another unit, errors would move attention by other amounts
+            tables["task"] = {"range": [min(0, *sizes), largest]}
+    elif largest > 1:
+        learner["outcome_unit"] = largest
+
+    tables["learner"] = learner
+    tables["treatments"] = {name: values for name, values in treatments.items() if values}
+    return tables
+
+
+def _groups(text: str, *, with_learner: bool) -> list[Group]:
+    groups: dict[str, Group] = {}
+    settings = Settings()
+    for line_number, raw in enumerate(text.splitlines(), 1):
+        line = raw.strip()
+        with place(f"line {line_number}"):
             if line.startswith("@"):
-                changes_midway |= bool(groups)
-                pairs = (part.partition("=") for part in line[1:].split(";") if part.strip())
-                settings |= {_key(key): value.strip() for key, _, value in pairs}
-            elif line:
-                name, *cells = line.split("|")
-                if (name := clean_name(name)) in groups:
-                    raise InputError(f"the group '{name}' has a line already. Rename one.")
-                usual = _MODELS.get(_kind(settings), {"lambda": 1})["lambda"]
-                size = _number("lambda", settings.get("lambda", usual))
-                phases = (
-                    _phase(f"phase {i}", cell, size, betas) for i, cell in enumerate(cells, 1)
-                )
-                groups[name] = Protocol([phase for phase in phases if phase is not None])
+                settings = settings.after(line[1:].translate(TYPOGRAPHY).partition("#")[0])
+            elif line and not line.startswith("#"):
+                group = _group(line, settings, with_learner=with_learner)
+                if group.name in groups:
+                    raise InputError(f"the group '{group.name}' has a line already. Rename one.")
+                groups[group.name] = group
     if not groups:
         raise InputError("there are no groups. Add a line such as Blocking|12A+|4AB+.")
-    if not with_learner:
-        return {"groups": groups}
-    if (kind := _kind(settings)) not in _MODELS:
-        raise InputError(f"the learner '{settings['model']}' is not modelled. {_OTHERWISE}")
-    if betas or changes_midway:
-        what = "a beta for each phase" if betas else "a change of settings between groups"
-        raise InputError(f"{what} is not modelled. {_OTHERWISE.replace('rescorla-wagner', kind)}")
-    settings.pop("model", None)
-    compounds = {trial.cues for group in groups.values() for _, trial in group.trials}
-    cues = {cue for shown in compounds for cue in (*shown, "&".join(sorted(shown)))}
-    return {"groups": groups, "learner": _learner(kind, settings, cues)}
+    found = list(groups.values())
+    if settings != found[-1].settings:
+        raise InputError("no group follows the last @ line. Move it above those that it is for.")
+    return found
 
 
-def _kind(settings: dict[str, str]) -> str:
-    return "-".join(settings.get("model", "rescorla-wagner").lower().split())
+def _group(line: str, settings: Settings, *, with_learner: bool) -> Group:
+    name, _, cells = line.partition("|")
+    name, suffixes = _CONFIGURAL.subn("", name)
+    phases = []
+    for position, cell in enumerate(cells.partition("#")[0].split("|"), 1):
+        phase = _phase(f"phase {position}", cell, settings, with_learner=with_learner)
+        if phase is not None:
+            phases.append(phase)
+    if not phases:
+        raise InputError(
+            "this line has no trials. Write a group as Blocking|12A+|4AB+, and start a setting "
+            "with @ and a comment with #."
+        )
+    return Group(clean_name(name), Protocol(phases), settings, settings.configural or suffixes > 0)
+
+
+def _phase(name: str, cell: str, settings: Settings, *, with_learner: bool) -> Phase | None:
+    shuffled = False
+    own: dict[str, float] = {}  # the phase's beta and lambda
+    texts = []
+    for part in "".join(cell.translate(TYPOGRAPHY).split()).split("/"):
+        if part.lower() == "rand":
+            shuffled = True
+        elif "=" in part:
+            key, _, value = part.partition("=")
+            own[find("phase setting", key_of(key), ["lambda", "beta"])] = number(key, value)
+        elif part:
+            texts.append(part)
+    if not texts:
+        return None
+
+    trials = [_trial(text, own.get("lambda", settings.size)) for text in texts]
+    order = "shuffled" if shuffled else "listed"
+    treatment = {}
+    if "beta" in own and with_learner:
+        treatment = _with_beta(own["beta"], trials, settings)
+    return Phase(name, trials, order=order if len(trials) > 1 else None, treatment=treatment)
+
+
+def _trial(text: str, size: float) -> Trial:
+    match = _TRIAL.fullmatch(text.upper())
+    if match is None:
+        raise InputError(f"'{text}' is not a PALMS trial, such as 12AB+ or 4C^1-.")
+    outcome = size if "+" in match["sign"] else 0
+    emphasis = 2 if outcome and match["sign"] == "++" else 1
+    count = int(match["count"] or 1)
+    return Trial(cue_names(match["cues"]), outcome, count=count, emphasis=emphasis)
+
+
+def _with_beta(beta: float, trials: Sequence[Trial], settings: Settings) -> dict[str, float]:
+    """The treatment for a phase's own `beta`, which PALMS uses only on reinforced trials."""
+    treatment = {"learner.beta": beta}
+    gains_unreinforced = settings.known_model().kind in ("mackintosh-extended", "le-pelley")
+    if gains_unreinforced and not all(trial.outcomes for trial in trials):
+        treatment["learner.beta_unreinforced"] = settings.parameters([])["beta"]
+    return treatment
+
+
+def _kind(groups: Sequence[Group]) -> str:
+    kinds = {group.settings.known_model().kind for group in groups}
+    if len(kinds) > 1:
+        raise InputError(
+            f"the groups have different models, and a study has one. Split the file. {OTHERWISE}"
+        )
+    return kinds.pop()
+
+
+def _cues(groups: Sequence[Group]) -> list[Compound]:
+    """Every cue that has a strength in some group."""
+    cues: list[Compound] = []
+    for group in groups:
+        for _, trial in group.protocol.trials:
+            cues += [(cue,) for cue in trial.cues]
+            if group.configural:
+                cues.append(tuple(sorted(trial.cues)))
+    return list(dict.fromkeys(cues))
+
+
+def _nested(values: dict[str, float]) -> dict[str, Any]:
+    """Numbers by path, as a learner's table."""
+    table: dict[str, Any] = {}
+    for path, value in values.items():
+        name, _, cue = path.partition(".")
+        if cue:
+            table.setdefault(name, {})[cue] = value
+        else:
+            table[name] = value
+    return table
+
+
+def _differences(own: dict[str, float], usual: dict[str, float]) -> dict[str, float]:
+    """The treatment of a group whose numbers are its `own`."""
+    treatment = {}
+    for path, value in own.items():
+        if value != usual.get(path):
+            treatment[f"learner.{path}"] = value
+    return treatment

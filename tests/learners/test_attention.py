@@ -85,3 +85,13 @@ def test_a_surprising_omission_raises_the_hybrids_second_attention():
     values = {"kind": "le-pelley", "start": 0.8, "alpha_hall": 0.6, "gamma": 0.5}
     assert run("A-", 1, **values).state("alpha_hall")["alpha_hall"].item() == pytest.approx(0.7)
     assert run("A-", 1, **values, as_palms=True).state("alpha_hall")["alpha_hall"].item() == 0.5
+
+
+def test_the_hybrid_shows_learned_irrelevance():
+    groups = {
+        "irrelevant": "20X+ / 20X- / 20AX+ / 20AX- | 8A+ | A?",
+        "preexposed": "40X- / 40AX- | 8A+ | A?",
+        "novel": "8A+ | A?",
+    }
+    mean = answers(run(groups, 100, kind="le-pelley"))["A"].groupby("group").mean()
+    assert mean["irrelevant"] + 0.05 < mean["preexposed"] < mean["novel"] - 0.05

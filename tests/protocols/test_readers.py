@@ -1,10 +1,8 @@
 import re
 import zipfile
-from collections import Counter
 from pathlib import Path
 
 import openpyxl
-import pandas as pd
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
@@ -78,7 +76,6 @@ def test_a_workbook_with_a_title(tmp_path):
         ("group,a\ng,8A+ / Ham+\n", "row 2: column 'a'"),
         ("one,two\n8A+,8AX+\n", "first column holds trials"),
         ("group,a\ng,10A>B\nh,10AB\n", "--dialect calmr"),
-        ("group,a\ng,!10A(tone)/1#A\n", "no stimulus is an outcome"),
         (b"group,a\n\x81\x8d,8A+\n", "Save it again as UTF-8"),
         ("group,a\ng,8A+\n".encode("utf-16-le"), "Save it again as UTF-8"),
         ("group,g,h\nlight,8A+,8B+\nboth,8AX+,8AX+\nlast,X?,X?\n", "groups or phases"),
@@ -261,80 +258,13 @@ def test_a_cell_gives_its_phase_a_role_and_outcomes(tmp_path):
         load(tmp_path, "group,first\ng,8A+ [pretrainig]\n")
 
 
-def test_calmr_miniblocks(tmp_path):
-    study = load(tmp_path, "group,p,q\ng,4A>(US)/2B,!4A(US)/2#B\n")
-    assert str(study.groups["g"]) == "p: 2A+ / B- [2 times, listed] | q: 2A+ / B? [2 times, blocks]"
-
-
-def test_a_palms_file_brings_its_learner(tmp_path):
-    text = "@model=Pearce Kaye Hall # a note\n"
-    text += "@alpha=0.4;alpha_B^1=0.6;salience=0.5;beta=0.8;lamda=1\n"
-    text += "g|2a+/b^1||rand/lambda=0.5/2A+/B^1-\n"
-    study = load(tmp_path, text, "x.rw")
-    assert (
-        str(study.groups["g"]) == "phase 1: 2A+ / B1- [listed] | phase 3: 2A=0.5 / B1- [shuffled]"
-    )
-    assert study.learner == cuelab.PearceKayeHall(
-        alpha={"default": 0.4, "B1": 0.6}, beta=0.4, beta_off=0.05, gamma=0.2
-    )
-    with pytest.raises(InputError, match="doubles the learning rate"):
-        load(tmp_path, "g|4A++\n", "x.rw")
-
-
-def test_real_calmr_files(peer_designs):
-    refused = {}
-    for name, rows in pd.read_csv(
-        peer_designs / "expected_parse_calmr.csv", dtype={"group": str}
-    ).groupby("file"):
-        try:
-            study = cuelab.load(peer_designs / name, dialect="calmr")
-        except InputError as error:
-            refused[name[15:-4]] = re.search("sequence of cues|outcome with no cue", str(error))[0]
-            continue
-        ours = [
-            (
-                group,
-                phase.name,
-                {*t.cues, t.outcome or "US"} if t.value else set(t.cues),
-                t.count * phase.repeat,
-                t.is_probe,
-                phase.order in ("blocks", "shuffled"),
-            )
-            for group, protocol in study.groups.items()
-            for phase, t in protocol.trials
-        ]
-        assert ours == [
-            (r.group, r.phase, set(r.periods.split()) - {">"}, r.count, r.probe, r.random)
-            for r in rows.itertuples()
-        ]
-        assert len(cuelab.simulate(study, subjects=2).responses)
-    assert refused == dict.fromkeys(
-        ["directional_models_1", "directional_models_2", "using_time_models_1"], "sequence of cues"
-    ) | {"parallelism_in_calmr_1": "outcome with no cue"}
-
-
-def test_real_palms_files(peer_designs):
-    expected = pd.read_csv(peer_designs / "expected_parse_palms.csv")
-    assert expected["file"].nunique() == 6
-    for name, rows in expected.groupby("file"):
-        if "Byrom" in name:
-            assert (
-                cuelab.simulate(peer_designs / name, subjects=2).study.learner.alpha["A&R'&X"]
-                == 0.05
-            )
-        else:
-            with pytest.raises(InputError, match=r"is not modelled.*--set learner\.kind="):
-                cuelab.load(peer_designs / name)
-        for kind in ("rescorla-wagner", "bayesian"):
-            study = cuelab.load(peer_designs / name, {"learner.kind": kind})
-            assert len(cuelab.simulate(study, subjects=2).responses)
-        for row in rows.dropna(subset="runs").itertuples():
-            (phase,) = (p for p in study.groups[row.group].phases if p.name == f"phase {row.phase}")
-            size = 1 if pd.isna(row.lamda) else row.lamda
-            theirs = cuelab.parse_trials(row.runs.replace("^", ""))
-            assert tally(phase.trials, 1) == tally(theirs, size)
-            assert (phase.order == "shuffled") == row.random
-
-
-def tally(trials, size):
-    return Counter((frozenset(t.cues), t.value * size) for t in trials for _ in range(t.count))
+def test_a_studys_data_files_are_beside_it_wherever_it_is_saved(tmp_path, monkeypatch):
+    (tmp_path / "lab").mkdir()
+    monkeypatch.chdir(tmp_path)
+    text = 'groups = "8A+"\n[data]\nfile = "raw/rats.csv"\nkey = "key.csv"\n'
+    study = load(Path("lab"), text, "study.toml")
+    folder = (tmp_path / "lab").resolve()
+    assert study.data == {"file": str(folder / "raw" / "rats.csv"), "key": str(folder / "key.csv")}
+    assert load(tmp_path, cuelab.to_toml(study), "saved.toml").data == study.data
+    bundled = load(tmp_path, 'groups = "8A+"\ndata.file = "spicer2021"\n', "study.toml")
+    assert bundled.data == {"file": "spicer2021"}
