@@ -1,5 +1,9 @@
 """The manual as a site: python -m sphinx -W docs site"""
 
+import re
+
+from pygments.lexers.special import TextLexer
+
 import cuelab
 
 project = "cuelab"
@@ -17,8 +21,13 @@ html_theme = "furo"
 html_title = "cuelab"
 
 
-def setup(app):
-    """The manual shows small CSV files, for which Pygments has no lexer."""
-    from pygments.lexers.special import TextLexer
+def plain_equations(app, what, name, obj, options, lines):
+    """Docstrings write |x| and `sd`², which reStructuredText would take for markup."""
+    for index, line in enumerate(lines):
+        if not line.lstrip().startswith((">>>", "...")) and not line.startswith("    "):
+            lines[index] = re.sub(r"(`\w+`)(?=\w)", r"\1\\ ", line).replace("|", r"\|")
 
-    app.add_lexer("csv", TextLexer)
+
+def setup(app):
+    app.add_lexer("csv", TextLexer)  # Pygments has none for the manual's small files
+    app.connect("autodoc-process-docstring", plain_equations)

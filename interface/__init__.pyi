@@ -1,3 +1,5 @@
+from .analysis.benchmark.report import Benchmark as Benchmark
+from .analysis.benchmark.report import benchmark as benchmark
 from .analysis.checks import ContractError as ContractError
 from .analysis.checks import check_learner as check_learner
 from .analysis.checks import check_policy as check_policy
@@ -40,7 +42,10 @@ from .environments.tasks import Task as Task
 from .learners.associative.comparator import Comparator as Comparator
 from .learners.associative.exit import Exit as Exit
 from .learners.associative.heidi import Heidi as Heidi
+from .learners.associative.le_pelley import LePelley as LePelley
 from .learners.associative.mackintosh import Mackintosh as Mackintosh
+from .learners.associative.mackintosh_extended import MackintoshExtended as MackintoshExtended
+from .learners.associative.mlab import MLAB as MLAB
 from .learners.associative.null import Null as Null
 from .learners.associative.pearce import Pearce as Pearce
 from .learners.associative.pearce_kaye_hall import PearceKayeHall as PearceKayeHall
@@ -64,6 +69,7 @@ from .learners.parameters import option as option
 from .learners.parameters import shaped as shaped
 from .learners.state import Variable as Variable
 from .learners.streams import Stream as Stream
+from .learners.structure.learner import Structure as Structure
 from .learners.trials import Presentation as Presentation
 from .protocols.design import Phase as Phase
 from .protocols.design import Protocol as Protocol

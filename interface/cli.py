@@ -9,7 +9,7 @@ from typing import Annotated
 from typer import Exit, Option, Typer
 
 from cuelab import __version__
-from cuelab.commands import app, fitting, planning, running, theories
+from cuelab.commands import app, benchmark, fitting, planning, running, theories
 from cuelab.commands.plugins import with_plugins
 from cuelab.protocols.errors import InputError, printable
 
@@ -43,6 +43,7 @@ for name, command in {
     "show": running.show,
     "compare": theories.compare,
     "phenomena": theories.phenomena,
+    "benchmark": benchmark.benchmark,
     "replicate": theories.replicate,
     "fit": fitting.fit,
     "recover": fitting.recover,
