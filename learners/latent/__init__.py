@@ -1,0 +1,1 @@
+"""Theories in which hidden causes give rise to trials."""

@@ -1,0 +1,1 @@
+"""Theories in which a trial unfolds in time."""
