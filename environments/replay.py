@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import attrs
-import numpy as np
 
 from cuelab.environments.schedule import Schedule
 from cuelab.environments.visit import Visit
@@ -22,9 +21,10 @@ class Replay:
     value: Array  # [subject, trial, outcome]: what came, in the design's units
     lengths: Sequence[int]
 
+    def of_subjects(self, rows: Array) -> "Replay":
+        """The trials of the subjects in some `rows`, which may repeat."""
+        return attrs.evolve(self, kind=self.kind[rows], value=self.value[rows])
+
     def visit(self, stream: Stream) -> Visit:
-        """The trials of the subjects in `stream`: the recorded ones, one or more times over."""
-        times = len(stream.keys) // len(self.kind)
-        kind = np.tile(self.kind, (times, 1))
-        value = np.tile(self.value, (times, 1, 1))
-        return Visit(self.schedule, stream, kind, value, self.lengths)
+        """The recorded trials, for the subjects that `stream` has keys for."""
+        return Visit(self.schedule, stream, self.kind, self.value, self.lengths)

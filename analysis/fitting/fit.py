@@ -1,216 +1,188 @@
 """`fit`: a study's parameters from real responses, and learners compared on them."""
 
-from collections import Counter
+import hashlib
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
 import pandas as pd
 
-from cuelab.analysis.fitting.data import read_data
-from cuelab.analysis.fitting.estimate import Estimate, criteria, estimate, resample
-from cuelab.analysis.fitting.problem import MANY, MEAN_KEYS, Subjects
-from cuelab.analysis.fitting.records import DataSource
-from cuelab.analysis.fitting.space import NOISE, Free, choose_free, with_estimates
+from cuelab.analysis.data.answers import Data
+from cuelab.analysis.data.formats import DataSource
+from cuelab.analysis.data.reader import read_data
+from cuelab.analysis.data.reading import Reading
+from cuelab.analysis.fitting import checks, estimates
+from cuelab.analysis.fitting.estimators import chance_level, criteria, free_in, solve, solve_each
+from cuelab.analysis.fitting.free import (
+    SDS,
+    SPREAD,
+    Free,
+    Request,
+    parse_free,
+    values_of,
+    with_estimates,
+)
+from cuelab.analysis.fitting.likelihood import MOST_REPLICATES
+from cuelab.analysis.fitting.posterior import sample_posterior
+from cuelab.analysis.fitting.predictions import as_run
+from cuelab.analysis.fitting.results import Fit
+from cuelab.analysis.fitting.sample import Sample
+from cuelab.analysis.fitting.uncertainty import DRAWS, Uncertainty
 from cuelab.analysis.jobs.runner import CheckpointFolder, Job, Scheduler
-from cuelab.analysis.output import summary
-from cuelab.analysis.output.document import Document, Element, Heading, table_of
-from cuelab.analysis.output.findings import Findings
-from cuelab.analysis.output.folder import Content
+from cuelab.analysis.output.summary import merged_remarks
 from cuelab.analysis.statistics import diagnostics
 from cuelab.analysis.theories.compare import Learners, under_each
 from cuelab.environments.cohort import Progress
-from cuelab.environments.files import Source, load, to_toml
+from cuelab.environments.files import Source, load
 from cuelab.environments.study import Study
-from cuelab.environments.tasks import Choice
 from cuelab.learners.streams import Seed
 from cuelab.protocols.design import Phase, Protocol
 from cuelab.protocols.errors import InputError, whole_number
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-RESAMPLES_A_CELL = 5
-EDGE = 0.005  # of a parameter's range
-
-
-@attrs.frozen(slots=False, eq=False, repr=False)
-class Fit(Findings):
-    """Learners fitted to data.
-
-    Attributes
-    ----------
-    table
-        The estimates.
-    scores
-        R², the log likelihood, AIC and BIC of each learner. With no noise the last three are NaN.
-    means
-        The data's means beside the model's.
-    studies
-        Each learner's study, with its estimates.
-    notes
-        How the data were read, and any remarks on the simulation.
-    """
-
-    stem: ClassVar[str] = "fit"
-    extras: ClassVar[tuple[str, ...]] = ("study.toml", "fit-scores.csv", "fit-means.csv")
-    scores: pd.DataFrame
-    means: pd.DataFrame
-    studies: dict[str, Study]
-    notes: list[str]
-
-    @property
-    def study(self) -> Study:
-        """The fitted study of the learner with the lowest AIC or, with no AIC, the highest R²."""
-        badness = self.scores["AIC"]
-        if badness.isna().any():
-            badness = -self.scores["r_squared"].fillna(0)
-        return list(self.studies.values())[badness.argmin()]
-
-    def extra_contents(self) -> list[Content | None]:
-        return [to_toml(self.study), self.scores, self.means]
-
-    def _estimates(self) -> list[Element]:
-        if self.table.empty:
-            return ["Nothing was free."]
-        if "subject" in self.table:
-            by_parameter = self.table.groupby(["learner", "parameter"], sort=False)
-            spread = by_parameter["estimate"].agg(mean="mean", SD="std")
-            return [
-                table_of(spread.assign(at_a_bound=by_parameter["at_bound"].sum()).reset_index())
-            ]
-        cautions = [
-            f"{row['learner']} has {row['noise_aside']} free parameters, noise aside, for "
-            f"{row['means']} means. A close fit then says little for the theory."
-            for row in self.scores.to_dict("records")
-            if row["noise_aside"] >= row["means"]
-        ]
-        return [table_of(self.table), *cautions]
-
-    def summary(self) -> Document:
-        """How the data were read, the estimates, and each learner's scores."""
-        return Document(
-            Heading(f"Fit: {self.study.name}"),
-            "Simulated subjects, fitted to the data.",
-            *self.notes,
-            Heading("Estimates"),
-            *self._estimates(),
-            Heading("Scores (lower AIC and BIC are better)"),
-            table_of(self.scores),
-            "",
-            summary.provenance(self.seed),
-        )
-
-    def plot(self) -> "Figure":
-        """The data's means over the model's."""
-        from cuelab.analysis.plots.fits import data_over_model
-
-        return data_over_model(self.means, self.study.task.measure)
+TIE = 0.01  # in a subject's log likelihood: learners this close share the subject
+FEW_DRAWS = 50  # an effective sample below this gives rough intervals
 
 
 class Fitted(NamedTuple):
-    """One learner's estimates: the group's one, or one for each subject."""
+    """All that is found about one learner, in forms that a checkpoint can hold."""
 
-    name: str
-    study: Study
-    free: list[Free]
-    found: list[Estimate]
-
-    def rows(self, index: int = 0) -> pd.DataFrame:
-        found = self.found[index]
-        at_bound = [not EDGE < place < 1 - EDGE for place in found["places"][0]]
-        values = {
-            "parameter": list(found["values"]),
-            "estimate": list(map(float, found["values"].values())),
-        }
-        return pd.DataFrame({"learner": self.name, **values, "at_bound": at_bound})
-
-    def by_subject(self, subjects: Subjects) -> pd.DataFrame:
-        parts = [
-            self.rows(i).assign(group=group, subject=name)
-            for i, (group, name) in enumerate(subjects)
-        ]
-        return pd.concat(parts)[
-            ["learner", "group", "subject", "parameter", "estimate", "at_bound"]
-        ]
-
-    def with_intervals(self, subjects: Subjects, resamples: int, job: Job) -> pd.DataFrame:
-        numbers = range(resamples if self.free else 0)
-        start = (self.study, subjects, self.free, job.seed, self.found[0]["places"])
-        cells = [
-            (*start, numbers[at : at + RESAMPLES_A_CELL]) for at in numbers[::RESAMPLES_A_CELL]
-        ]
-        refits = [
-            values for cell in job.map(f"bootstrap {self.name}", resample, cells) for values in cell
-        ]
-        table = self.rows()
-        sample = pd.DataFrame(refits, columns=table["parameter"].tolist(), dtype=float)
-        for column, name, level in ((3, "low", 0.025), (4, "high", 0.975)):
-            table.insert(column, name, sample.quantile(level).to_numpy())
-        return table
-
-    def means(self) -> pd.DataFrame:
-        cells = pd.concat(pd.DataFrame(each["means"]) for each in self.found).groupby(MEAN_KEYS)
-        table = pd.DataFrame(cells["response"].agg(n="size", data="mean", se="sem"))
-        return table.assign(model=cells["model"].mean(), learner=self.name).reset_index()
-
-    def has_noise(self) -> bool:
-        """Whether responses may stray from the model's. If not, real data have no likelihood."""
-        for free in self.free:
-            if free.path in NOISE or free.path.startswith("spread."):
-                return True
-        return bool(self.population().variability)
-
-    def score(self) -> dict[str, Any]:
-        means = self.means()
-        total = ((means["data"] - means["data"].mean()) ** 2).sum()
-        missed = ((means["data"] - means["model"]) ** 2).sum()
-        shaping = [f for f in self.free if f.path not in NOISE and not f.path.startswith("spread.")]
-        scores = criteria(self.found)
-        if not self.has_noise():
-            scores = dict.fromkeys(scores, np.nan)
-        return {
-            "learner": self.name,
-            "parameters": len(self.free) * len(self.found),
-            "noise_aside": len(shaping) * len(self.found),
-            "means": len(means),
-            "r_squared": 1 - missed / total if total else np.nan,
-            **scores,
-        }
-
-    def population(self) -> Study:
-        """The study with the group's estimates, or with the mean and spread of its subjects'."""
-        values, settings = pd.DataFrame([each["values"] for each in self.found]), {}
-        for free in self.free:
-            mean = float(values[free.path].mean())
-            settings[free.path] = round(mean) if free.whole else mean
-            if len(values) > 1:
-                settings[f"spread.{free.path}"] = float(values[free.path].std())
-        return with_estimates(self.study, settings)
+    tables: dict[str, dict[str, list[Any]]]  # by name, and then by column
+    score: dict[str, float]
+    by_person: list[float]  # the log likelihoods on which learners are compared
+    values: list[float]
+    uncertainty: dict[str, Any]
+    notes: list[str]
 
 
-def _tested_once(study: Study) -> Study:
-    """The study with each probe of its test phases given once."""
+def _fit_one(
+    study: Study, data: Data, free: list[Free], per_subject: bool, resamples: int, seed: int
+) -> Fitted:
+    """Fit one learner. Subject by subject, the population still comes from a hierarchical fit."""
+    sample = Sample.of(data.answers, study)
+    people = len(sample.people)
+    rng = np.random.default_rng([seed, 1])
+    population = shown = solve(study, sample, free, seed)
+    own = [each for each in free if not each.is_spread]
+    if per_subject:
+        shown = solve_each(study, sample, own, population)
+
+    posterior = None
+    notes = []
+    if resamples and free and not per_subject:
+        groups = pd.factorize(sample.people["group"])[0]
+        posterior = sample_posterior(shown.surface, shown.peaks, groups, resamples, rng)
+        if posterior.effective_size < FEW_DRAWS:
+            notes.append(
+                "The intervals are rough, because the likelihood was hard to explore. "
+                "Free fewer parameters, or narrow their ranges."
+            )
+
+    model = checks.expected(shown, rng)
+    tables = {
+        "means": checks.mean_table(data, shown, posterior, model, rng),
+        "contrasts": checks.contrast_table(data, sample.given.index, model),
+        "differences": estimates.difference_table(population, posterior),
+        "population": estimates.population_table(population, posterior),
+        "subjects": estimates.subject_table(population, posterior, rng),
+    }
+    held_out = np.nan
+    if per_subject:
+        tables["table"] = estimates.separate_table(shown)
+        heights = shown.peaks.heights.max(axis=0)
+        total, by_person, count = heights.sum(), heights - len(own), len(own) * people
+    else:
+        tables["table"] = estimates.parameter_table(shown, posterior)
+        by_person = shown.held_out() if people > 1 else np.array([shown.log_likelihood - len(free)])
+        total, count = shown.log_likelihood, len(free)
+        held_out = by_person.sum() if people > 1 else np.nan
+
+    scores = {**criteria(float(total), count, sample.responses), "held_out": float(held_out)}
+    if not shown.model.likelihood.has_noise:
+        scores = dict.fromkeys(scores, np.nan)
+    score = {
+        "parameters": count,
+        "noise_aside": sum(each.shapes_means for each in own) * (people if per_subject else 1),
+        "means": len(tables["means"]),
+        "r_squared": checks.r_squared(tables["means"]),
+        **scores,
+    }
+    values = values_of(free, population.peaks.best)
+    uncertainty = {}
+    if posterior is not None:
+        draws = np.array([values_of(free, each) for each in posterior.sample(DRAWS)])
+        uncertainty = Uncertainty([each.name for each in free], np.array(values), draws).to_table()
+    columns = {name: table.to_dict("list") for name, table in tables.items()}
+    return Fitted(columns, score, by_person.tolist(), values, uncertainty, notes)  # type: ignore[arg-type]
+
+
+def _as_tested(study: Study, sample: Sample) -> tuple[Study, list[str]]:
+    """`study` with the sample's sizes, and with each test given once if the sample's were.
+
+    Otherwise lasting differences, which were fitted as noise, would average out and inflate power.
+    """
 
     def once(phase: Phase) -> Phase:
+        if phase.training_trials:
+            return phase
         probes = dict.fromkeys(attrs.evolve(trial, count=1) for trial in phase.trials)
-        return phase if phase.training_trials else attrs.evolve(phase, trials=probes, repeat=1)
+        return attrs.evolve(phase, trials=probes, repeat=1)
 
+    study = attrs.evolve(study, subjects=study.subjects | sample.sizes)
     groups = {name: Protocol(map(once, group.phases)) for name, group in study.groups.items()}
-    return attrs.evolve(study, groups=groups)
+    if sample.repeats_tests or sample.choices or groups == study.groups:
+        return study, []
+    note = "The data have one answer to each test, so the fitted study has one too."
+    return attrs.evolve(study, groups=groups), [note]
+
+
+def _with_spreads(study: Study, free: list[Free]) -> list[Free]:
+    """`free`, and a spread for each of them that is not noise."""
+    if any(each.is_spread or each.group for each in free):
+        raise InputError(
+            "one subject has no spread and no second group. Leave out --per-subject: a free spread "
+            "gives each subject's estimate too."
+        )
+    if not free:
+        raise InputError("nothing is free, so there is nothing to fit for each subject.")
+    spreads = [parse_free(SPREAD + each.path, study) for each in free if each.shapes_means]
+    return [*free, *spreads]
+
+
+def _remarks(study: Study, seed: int) -> list[str]:
+    """What a run of the fitted `study` would remark on. Rules that no policy uses are not run."""
+    run = attrs.evolve(as_run(study), subjects=MOST_REPLICATES)
+    return list(
+        dict.fromkeys([*diagnostics.design_remarks(study), *diagnostics.remarks(run, seed)])
+    )
+
+
+def _best_for(fits: Sequence[Fitted]) -> list[float]:
+    """For how many subjects each learner is best."""
+    scores = np.array([each.by_person for each in fits])
+    best = scores > scores.max(axis=0) - TIE
+    return list((best / best.sum(axis=0)).sum(axis=1))
+
+
+def _stacked(fits: Mapping[str, Fitted], name: str) -> pd.DataFrame:
+    tables = {learner: pd.DataFrame(each.tables[name]) for learner, each in fits.items()}
+    filled = {learner: table for learner, table in tables.items() if len(table)}
+    stacked = pd.concat(filled or tables, names=["learner", None])
+    return stacked.reset_index(level=0).reset_index(drop=True)
 
 
 def fit(
     study: Source,
-    data: DataSource,
+    data: DataSource | Data | None = None,
     free: Sequence[str] = (),
     *,
     fix: Sequence[str] = (),
+    by_group: Sequence[str] = (),
     learners: Learners = (),
     columns: Mapping[str, str] | None = None,
+    reading: Reading | None = None,
     per_subject: bool = False,
-    bootstrap: int = 100,
+    bootstrap: int = 1000,
     rng: Seed = None,
     scheduler: Scheduler = None,
     checkpoint: CheckpointFolder = None,
@@ -223,20 +195,25 @@ def fit(
     study
         A `Study`, a library name, a file or a one-line design.
     data
-        A table of responses, long or wide, or a file that holds one.
+        A table of responses, or a file or folder that holds them. By default, the study's own.
     free
-        The parameters to fit, such as ``"learner.alpha"``. By default they are the learner's
-        usual ones. Response noise is fitted too, unless it is in `fix`.
+        The parameters to fit, such as ``"learner.alpha"``. By default they are the learner's and
+        the task's usual ones. ``"spread.learner.alpha"`` makes the fit hierarchical. Response
+        noise is fitted too, unless it is in `fix`.
     fix
         Parameters to keep as the study has them.
+    by_group
+        Parameters that have a value of their own in each group.
     learners
         Names of learners, or learners by name, to fit and compare. By default, the study's own.
     columns
         The data's own names for the columns, such as ``{"subject": "id"}``.
+    reading
+        Any other choices about how to read the data.
     per_subject
         Whether to fit each subject alone.
     bootstrap
-        How many resamples of the subjects give a group fit's 95% intervals.
+        How many resamples of the subjects check the 95% intervals. With 0 there are no intervals.
     rng
         A seed or a NumPy generator. By default it is the study's seed, or else a new one.
     scheduler
@@ -250,69 +227,72 @@ def fit(
     -------
     Fit
         The estimates, the scores and the fitted study.
+
+    Examples
+    --------
+    >>> study = load("spicer2021", {"learner.kind": "rescorla-wagner"})
+    >>> free = ["learner.alpha", "learner.start", "task.slope", "task.midpoint"]
+    >>> round(fit(study, "spicer2021", free, bootstrap=0, rng=1).study.learner.start, 1)
+    0.4
     """
-    study, bootstrap = load(study), whole_number("bootstrap", bootstrap, 0, 10_000)
-    read = read_data(data, study, columns)
-    subjects, repeats, notes = read.by_subject(), read.repeats_tests(study), list(read.notes)
-    sizes = Counter(group for group, _ in subjects)
+    study = load(study)
+    resamples = whole_number("bootstrap", bootstrap, 0, 10_000)
+    if not isinstance(data, Data):
+        data = read_data(data, study, Reading(columns=columns or {}).over(reading))
     study = attrs.evolve(
-        study, subjects=study.subjects | sizes, spread={} if per_subject else study.spread
+        study, spread={} if per_subject else study.spread, data=data.reading.to_table(), fit={}
     )
-    if (
-        not (repeats or per_subject or isinstance(study.task, Choice))
-        and _tested_once(study) != study
-    ):
-        # Otherwise lasting differences, fitted as noise, would average out and inflate the power.
-        study = _tested_once(study)
-        notes.append("The data have one answer to each test, so the fitted study has one too.")
+    sample = Sample.of(data.answers, study)
+    lists = ([texts] if isinstance(texts, str) else list(texts) for texts in (free, fix, by_group))
+    request = Request(*lists, alone=per_subject)
+    studies = under_each(load(study, sample.changes), learners)
+    request.check(studies.values(), sample)
 
-    studies = under_each(study, learners)
-    spaces, held = choose_free(studies, free, fix, lasting=repeats and not per_subject)
-    if per_subject and any(
-        f.path.startswith("spread.") for space in spaces.values() for f in space
-    ):
-        raise InputError("one subject has no spread. Fit the group, or leave the spread out.")
-    samples = [{who: answers} for who, answers in subjects.items()] if per_subject else [subjects]
-    resamples = bootstrap if max(sizes.values()) > 1 else 0
-
+    contents = hashlib.sha256(pd.util.hash_pandas_object(data.answers).to_numpy()).hexdigest()
     with Job(
         "fit",
         study,
-        (studies, spaces, per_subject, resamples, read.answers),
+        (studies, request, resamples, contents),
         rng=rng,
         scheduler=scheduler,
         checkpoint=checkpoint,
         progress=progress,
     ) as job:
-        cells = [
-            (studies[name], sample, spaces[name], job.seed)
-            for name in studies
-            for sample in samples
-        ]
-        found = iter(job.map("fit", estimate, cells))
-        fits = [
-            Fitted(name, studies[name], spaces[name], [next(found) for _ in samples])
-            for name in studies
-        ]
-        tables = [
-            f.by_subject(subjects) if per_subject else f.with_intervals(subjects, resamples, job)
-            for f in fits
-        ]
-        fitted = {each.name: attrs.evolve(each.population(), seed=job.seed) for each in fits}
-        remarks = {}
-        for name, each in fitted.items():
-            remarks[name] = diagnostics.remarks(attrs.evolve(each, subjects=MANY), job.seed)
+        spaces = {}
+        for name, each in studies.items():
+            spaces[name] = free_in(each, sample, request, job.seed, rivals=len(studies) > 1)
+            if per_subject:
+                spaces[name] = _with_spreads(each, spaces[name])
+        calls = [(studies[n], data, spaces[n], per_subject, resamples, job.seed) for n in studies]
+        found = job.map("fit", _fit_one, calls)
+        fits = {name: Fitted(*each) for name, each in zip(studies, found, strict=True)}
+        first = next(iter(studies))
+        chance = chance_level(studies[first], sample, spaces[first], job.seed)
 
-    if not all(each.has_noise() for each in fits):
-        notes.append("A model with no noise has no likelihood, AIC or BIC, so compare by R².")
-    if own := sum(each["own_orders"] for each in fits[0].found):
-        notes.append(f"{own} subjects were modelled on their own order of training trials.")
+    notes = sample.notes
+    fitted, remarks = {}, {}
+    for name, each in fits.items():
+        estimated, tested = _as_tested(
+            with_estimates(studies[name], spaces[name], each.values), sample
+        )
+        fitted[name] = attrs.evolve(estimated, seed=job.seed, fit=each.uncertainty)
+        notes += tested
+        remarks[name] = [*each.notes, *_remarks(estimated, job.seed)]
+        if {*SDS[1:]} <= {free.path for free in spaces[name]} and SDS[0] in request.free:
+            notes.append(
+                f"Mean responses identify only the ratios of the SDs, so {SDS[0]} is held."
+            )
+
+    scores = pd.DataFrame([{"learner": name, **each.score} for name, each in fits.items()])
+    scores["chance"] = np.where(scores["AIC"].isna(), np.nan, chance)
+    scores["best_for"] = np.nan if scores["AIC"].isna().any() else _best_for(list(fits.values()))
+    tables = {name: _stacked(fits, name) for name in fits[first].tables}
     return Fit(
-        table=pd.concat(tables, ignore_index=True),
+        **tables,
         seed=job.seed,
-        scores=pd.DataFrame([each.score() for each in fits]),
-        means=pd.concat([each.means() for each in fits], ignore_index=True),
+        scores=scores,
         studies=fitted,
-        notes=[*notes, *held, *summary.merged_remarks(remarks)],
+        data=data,
+        notes=[*dict.fromkeys(notes), *merged_remarks(remarks)],
         checkpoint=checkpoint,
     )

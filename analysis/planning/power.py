@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from cuelab.analysis.fitting.records import DataSource
+from cuelab.analysis.data.formats import DataSource
 from cuelab.analysis.jobs.runner import CheckpointFolder, Job, Scheduler
 from cuelab.analysis.output import summary
 from cuelab.analysis.output.document import Document, table_of

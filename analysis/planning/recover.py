@@ -8,16 +8,17 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from cuelab.analysis.fitting.data import read_data
-from cuelab.analysis.fitting.estimate import criteria, estimate
-from cuelab.analysis.fitting.space import NOISE, Free, choose_free, parse_free, with_estimates
+from cuelab.analysis.data.reader import read_data
+from cuelab.analysis.fitting.estimators import criteria, free_in, solve
+from cuelab.analysis.fitting.free import NOISE, Free, Request, parse_free, values_of, with_estimates
+from cuelab.analysis.fitting.sample import Sample
 from cuelab.analysis.jobs.runner import CheckpointFolder, Job, Scheduler
 from cuelab.analysis.output import summary
 from cuelab.analysis.output.document import Document, Heading, table_of
 from cuelab.analysis.output.findings import Findings
 from cuelab.analysis.output.folder import Content
 from cuelab.analysis.planning import variability
-from cuelab.analysis.result import Result, simulate
+from cuelab.analysis.result import simulate
 from cuelab.analysis.statistics import diagnostics
 from cuelab.analysis.theories.compare import Learners, under_each
 from cuelab.environments.cohort import Progress
@@ -33,33 +34,39 @@ if TYPE_CHECKING:
 TIE = 0.05  # in BIC: learners that are the same on a design share the win
 
 
-def _cohort(study: Study, space: list[Free], rng: np.random.Generator) -> Result:
-    """A cohort whose parameters are drawn over their ranges. Its noise stays the study's."""
+def _sample(study: Study, rng: Seed) -> Sample:
+    """The responses of a cohort, as a fit takes them."""
+    responses = simulate(study, rng=rng, threads=1).responses
+    return Sample.of(read_data(responses, study).answers, study)
+
+
+def _drawn(study: Study, free: list[Free], rng: np.random.Generator) -> tuple[Study, Sample]:
+    """A `study` with its `free` parameters drawn over their ranges, and a cohort's responses.
+
+    Its noise stays as it is.
+    """
+    drawn = [each for each in free if each.path not in NOISE]
     for _ in range(100):
-        drawn = {
-            f.path: f.value(np.array(rng.random())).item() for f in space if f.path not in NOISE
-        }
+        true = with_estimates(study, drawn, values_of(drawn, rng.random(len(drawn))))
         with suppress(Runaway):
-            return simulate(with_estimates(study, drawn), rng=rng, threads=1)
+            return true, _sample(true, rng)
     raise InputError("the strengths run away over this range. Narrow it: learner.alpha=0:0.3.")
 
 
 def _experiment(
-    studies: dict[str, Study], truth: str, free: Sequence[str], seed: int, number: int
+    studies: dict[str, Study], spaces: dict[str, list[Free]], truth: str, seed: int, number: int
 ) -> dict[str, Any]:
     """Run a cohort under one learner, and fit every learner to it on other random numbers."""
     rng = np.random.default_rng([seed, key_of(truth), number])
-    cohort = _cohort(studies[truth], choose_free(studies, free)[0][truth], rng)
-    data = read_data(cohort.responses, cohort.study)
-    spaces, _ = choose_free(studies, free, lasting=data.repeats_tests(cohort.study))
-    fits = {n: estimate(s, data.by_subject(), spaces[n], seed_of(rng)) for n, s in studies.items()}
-    values = fits[truth]["values"]
-    return {
-        "estimates": [
-            (path, parse_free(path, cohort.study).start, values[path]) for path in values
-        ],
-        "BIC": {name: criteria([found])["BIC"] for name, found in fits.items()},
-    }
+    true, sample = _drawn(studies[truth], spaces[truth], rng)
+    estimates, scores = [], {}
+    for name, free in spaces.items():
+        solution = solve(studies[name], sample, free, seed_of(rng))
+        scores[name] = criteria(solution.log_likelihood, len(free), sample.responses)["BIC"]
+        if name == truth:
+            for each, value in zip(free, values_of(free, solution.peaks.best), strict=True):
+                estimates.append((each.path, parse_free(each.path, true).start, value))
+    return {"estimates": estimates, "BIC": scores}
 
 
 def _accuracy(pairs: pd.DataFrame) -> "pd.Series[float]":
@@ -153,7 +160,12 @@ def recover(
     count = whole_number("experiments", experiments, 2, 4000)
     variability.in_study(study)
     studies = under_each(study, learners)
-    choose_free(studies, free)  # to refuse a mistake before any work
+    request = Request([free] if isinstance(free, str) else free)
+    like = _sample(next(iter(studies.values())), 0)  # which shows what such data can tell
+    request.check(studies.values(), like)
+    spaces = {}
+    for name, each in studies.items():
+        spaces[name] = free_in(each, like, request, 0, rivals=len(studies) > 1)
     runs = [(name, number) for name in studies for number in range(1, count + 1)]
     with Job(
         "recover",
@@ -165,7 +177,7 @@ def recover(
         progress=progress,
     ) as job:
         done = job.map(
-            "experiment", _experiment, [(studies, name, free, job.seed, n) for name, n in runs]
+            "experiment", _experiment, [(studies, spaces, name, job.seed, n) for name, n in runs]
         )
         remarks = {name: diagnostics.remarks(each, job.seed) for name, each in studies.items()}
     rows = []

@@ -25,14 +25,12 @@ def _tests(ax: Axes, means: pd.DataFrame) -> None:
     learners = list(means.groupby("learner", sort=False))
     slot = 0.8 / len(learners)
     for index, ((_, rows), shade) in enumerate(zip(learners, colours(len(learners)), strict=True)):
-        ax.bar(
-            np.arange(len(rows)) - 0.4 + slot * (index + 0.5),
-            rows["model"],
-            slot,
-            color=shade,
-            alpha=0.7,
-        )
+        left = np.arange(len(rows)) - 0.4 + slot * index
+        height = rows["high"] - rows["low"]
+        ax.bar(left, height, slot, rows["low"], align="edge", color=shade, alpha=0.3)
+        ax.hlines(rows["model"], left, left + slot, color=shade, linewidth=2)
     ax.errorbar(range(len(rows)), rows["data"], rows["se"], fmt="o", color="black", capsize=3)
+    ax.use_sticky_edges = False
     ax.set_xticks(range(len(rows)), [plain(name, 12) for name in rows["name"]])
     ax.set_xlabel("cue")
 
@@ -40,7 +38,10 @@ def _tests(ax: Axes, means: pd.DataFrame) -> None:
 def _training(ax: Axes, means: pd.DataFrame) -> None:
     cues = list(means.groupby("name", sort=False))
     for (_, rows), shade in zip(cues, colours(len(cues)), strict=True):
-        ax.plot(rows["occurrence"], rows["model"], color=shade)
+        ax.fill_between(rows["occurrence"], rows["low"], rows["high"], color=shade, alpha=0.2, lw=0)
+        ax.plot(
+            rows["occurrence"], rows["model"], color=shade, marker="_" if len(rows) == 1 else ""
+        )
         ax.errorbar(rows["occurrence"], rows["data"], rows["se"], fmt=".", color=shade)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.set_xlabel("presentation")
@@ -62,8 +63,11 @@ def data_over_model(means: pd.DataFrame, measure: str) -> Figure:
     if tests:
         learners = list(dict.fromkeys(means["learner"]))
         key(axes[min(len(tests), 2) - 1], "model", learners, colours(len(learners)))
-    marks = "Bars and lines" if training else "Bars"
-    caption(axes[0], f"Points: the data's mean ± 1 SE. {marks}: the fitted model.")
+    caption(
+        axes[0],
+        "Points: the data's mean ± 1 SE. Lines: the fitted model.\n"
+        "Bands: where the model expects the means of 95% of such samples.",
+    )
     return figure_of(axes[0])
 
 

@@ -38,8 +38,12 @@ class Rate(Task):
     measure: ClassVar[str] = "responses a minute"
     uses_context: ClassVar[bool] = True
 
-    baseline: Number = number(2.0, 0, usual=(0.1, 60), about="The rate when nothing is expected.")
-    gain: Number = number(20.0, 0, usual=(1, 200), about="What a standard outcome adds to it.")
+    baseline: Number = number(
+        2.0, 0, usual=(0.1, 60), fitted=True, about="The rate when nothing is expected."
+    )
+    gain: Number = number(
+        20.0, 0, usual=(1, 200), fitted=True, about="What a standard outcome adds to it."
+    )
     score: str = option("cue", "elevation", about="The cue's rate, or that less the pre-cue rate.")
     counts: str = option("poisson", "expected", about="Whether counts are drawn at random.")
 
@@ -72,6 +76,33 @@ class Rate(Task):
         if self.score == "elevation":
             count -= noise.child("before").poisson(self._rate_before(prediction) * minutes)
         return self._blur(count / minutes, noise)
+
+    def is_discrete(self, response: Array) -> bool:
+        if self.counts != "poisson" or self.score != "cue":
+            return False
+        count = response * self._situation.seconds / 60
+        return not (np.abs(count - np.rint(count)) > 1e-6).any()
+
+    def changes_for(self, response: Array) -> dict[str, object]:
+        """Rates that are not whole counts in the cue's time have some other noise."""
+        if self.counts == "poisson" and not self.is_discrete(response):
+            return {"counts": "expected"}
+        return {}
+
+    def needed_for(self, response: Array) -> list[str]:
+        return [] if self.is_discrete(response) else ["noise_sd"]
+
+    def log_probability(self, response: Array, prediction: Array) -> Array:
+        """With no added noise, whole counts are Poisson."""
+        from scipy.special import gammaln
+
+        if np.any(self.noise_sd) or not self.is_discrete(response):
+            return super().log_probability(response, prediction)
+        minutes = self._situation.seconds / 60
+        count = np.rint(response * minutes)
+        mean = np.maximum(self._rate(prediction) * minutes, 1e-9)
+        each = count * np.log(mean) - mean - gammaln(count + 1)
+        return np.asarray(each.sum(axis=-1, where=~np.isnan(response)))
 
     def moments(self, prediction: Array) -> tuple[Array, Array]:
         """A Poisson count's variance is its mean."""

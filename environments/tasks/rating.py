@@ -41,8 +41,12 @@ class Rating(Task):
     scale: Interval | None = interval(about="The ends of the rating scale.")
     range: Interval | None = interval(about="The predictions that are laid on the scale.")
     mapping: str = option("linear", "logistic", about="The shape of the curve.")
-    slope: Number = number(10.0, 0, usual=(0.5, 100), about="How steep a logistic curve is.")
-    midpoint: Number = number(0.5, usual=(-0.5, 1.5), about="Where a logistic curve is half way.")
+    slope: Number = number(
+        10.0, 0, usual=(0.5, 100), fitted=True, about="How steep a logistic curve is."
+    )
+    midpoint: Number = number(
+        0.5, usual=(-0.5, 1.5), fitted=True, about="Where a logistic curve is half way."
+    )
 
     @property
     def limits(self) -> Interval:

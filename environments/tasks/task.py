@@ -140,6 +140,40 @@ class Task(Part, ABC):
             response = response + shaped(self.noise_sd, response) * noise.normal()
         return np.asarray(np.clip(response, *self.limits))
 
+    def log_probability(self, response: Array, prediction: Array) -> Array:
+        """`[subject, trial]`: the log probability of each `response`, given the `prediction`.
+
+        A response is normal about its expected value, and censored at the limits: one at a limit
+        has all of the probability beyond it. An outcome whose response is NaN was not asked about.
+        """
+        from scipy.special import log_ndtr
+
+        if self.chance:
+            centre, variance = self.moments(prediction)
+            sd = np.sqrt(variance + 1e-24)
+        else:
+            centre = self.expect(prediction)
+            sd = np.maximum(shaped(self.noise_sd, centre), 1e-12)
+        error = (response - centre) / sd
+        each = -(error**2) / 2 - np.log(sd * np.sqrt(2 * np.pi))
+        low, high = self.limits
+        for beyond, sign in ((response <= low, 1), (response >= high, -1)):
+            censored = np.broadcast_to(beyond, error.shape)
+            each[censored] = log_ndtr(sign * error[censored])
+        return np.asarray(each.sum(axis=-1, where=~np.isnan(response)))
+
+    def is_discrete(self, response: Array) -> bool:
+        """Whether `log_probability` takes each `response` for one choice or a whole count."""
+        return False
+
+    def changes_for(self, response: Array) -> dict[str, object]:
+        """The settings that a fit must change, because a real `response` rules them out."""
+        return {}
+
+    def needed_for(self, response: Array) -> list[str]:
+        """The parameters that a fit must free, if each `response` is to be possible."""
+        return ["noise_sd"]
+
     def moments(self, prediction: Array) -> tuple[Array, Array]:
         """The mean and variance of `respond`: here those of a normal clipped to the limits."""
         if type(self).respond is not Task.respond:

@@ -6,8 +6,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from cuelab.commands import terminal
+from cuelab.commands.data_options import Codes, Columns, Key, Sheet, Where, reading_of
 from cuelab.commands.options import (
-    Columns,
     Dialect,
     Format,
     Free,
@@ -20,22 +20,36 @@ from cuelab.commands.options import (
     Source,
     Subjects,
     open_study,
-    pairs,
     words,
 )
 
 
 def fit(
     source: Source,
-    data: Annotated[str, Argument(metavar="DATA", help="A CSV or xlsx file, or spicer2021.")],
+    data: Annotated[
+        str | None,
+        Argument(
+            metavar="[DATA]",
+            help="A file or folder of responses, or spicer2021. By default, the study's own.",
+        ),
+    ] = None,
     free: Free = None,
     fix: Annotated[
         list[str] | None, Option(metavar="LIST", help="Keep these as the study has them.")
     ] = None,
+    by_group: Annotated[
+        list[str] | None, Option(metavar="LIST", help="Let these differ between the groups.")
+    ] = None,
     learners: Learners = "",
     columns: Columns = None,
+    where: Where = None,
+    codes: Codes = None,
+    sheet: Sheet = None,
+    key: Key = None,
     per_subject: Annotated[bool, Option("--per-subject", help="Fit each subject alone.")] = False,
-    bootstrap: Annotated[int, Option(metavar="N", help="Resamples for the intervals.")] = 100,
+    bootstrap: Annotated[
+        int, Option(metavar="N", help="Resamples for the intervals. 0 for none.")
+    ] = 1000,
     seed: Seed = None,
     particles: Particles = None,
     settings: Settings = None,
@@ -45,20 +59,33 @@ def fit(
     form: Format = "png",
 ) -> None:
     """Fit parameters to real responses."""
-    from cuelab.analysis.fitting.fit import Fit, fit
+    from cuelab.analysis.data.reader import read_data
+    from cuelab.analysis.fitting.fit import fit
+    from cuelab.analysis.fitting.results import Fit
+    from cuelab.analysis.output.document import Document
 
-    work = partial(
-        fit,
-        open_study(source, settings, dialect, particles),
-        data,
-        words(*free or ()),
-        fix=words(*fix or ()),
-        learners=words(learners),
-        columns=pairs(words(*columns or ())),
-        per_subject=per_subject,
-        bootstrap=bootstrap,
-    )
-    terminal.report_job(Fit, work, seed, scheduler, out, form)
+    study = open_study(source, settings, dialect, particles)
+    with terminal.claimed(out, Fit.stem, Fit.file_names(form)):
+        read = read_data(data, study, reading_of(columns, where, codes, sheet, key))
+        terminal.show(Document(*read.summary().elements, ""))
+        with terminal.progress_bar("Fit") as progress:
+            found = fit(
+                study,
+                read,
+                words(*free or ()),
+                fix=words(*fix or ()),
+                by_group=words(*by_group or ()),
+                learners=words(learners),
+                per_subject=per_subject,
+                bootstrap=bootstrap,
+                rng=seed,
+                scheduler=scheduler,
+                checkpoint=out,
+                progress=progress,
+            )
+        terminal.show_and_save(
+            found.conclusions(), out, lambda path, _: found.save(path, figure_format=form)
+        )
 
 
 def recover(
