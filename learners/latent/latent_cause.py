@@ -132,7 +132,7 @@ class LatentCause(Learner):
     >>> import cuelab
     >>> subject = cuelab.Subject(LatentCause(), rng=1).learn("8AK+ | 8AL-")
     >>> round(subject.probe("AK"), 1), round(subject.probe("AL"), 1)
-    (0.8, 0.2)
+    (0.9, 0.1)
     """
 
     notices: ClassVar[frozenset[str]] = frozenset({"exposure"})

@@ -84,8 +84,8 @@ class TD(RealTime):
     --------
     >>> import cuelab
     >>> subject = cuelab.Subject(TD()).learn("20A+").learn("4B>A-")
-    >>> subject.probe("B") > 0.2
-    True
+    >>> round(subject.probe("B"), 1)
+    0.2
     """
 
     kind: ClassVar[str] = "td"

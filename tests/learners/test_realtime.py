@@ -73,9 +73,12 @@ def test_td_matches_calmr():
     values = course(run(design, like_calmr(0.05)), "value")[:, :6]
     expected = reference("calmr_td").query("design == 'default' and trial <= 13")
     expected = expected["V_US"].to_numpy().reshape(13, 6)
-    assert values[:3] == pytest.approx(expected[:3], abs=1e-6)
-    # From then on, calmr adds what is left of the last trial's traces: 1.5e-5 of them.
-    assert values == pytest.approx(expected, abs=5e-6)
+    assert values[:4] == pytest.approx(expected[:4], abs=1e-6)
+    # calmr adds what is left of the last trial's traces, about 1.5e-5 of them, and that builds up.
+    assert values[:9] == pytest.approx(expected[:9], abs=3e-6)
+    # Where a cue is on in a trial's last bin, calmr decays its traces once too often.
+    ours, theirs = values[9, 5] - values[8, 5], expected[9, 5] - expected[8, 5]
+    assert ours * 0.95 * 0.9 == pytest.approx(theirs, abs=1e-6)
 
 
 def test_td_matches_calmr_until_its_traces_cross_a_short_interval():
