@@ -1,21 +1,32 @@
 """Contract checks. The tests run them on every built-in part, and you can run them on yours."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import attrs
 import numpy as np
 
 from cuelab.analysis.result import simulate
+from cuelab.environments.cohort import plan
+from cuelab.environments.environment import Environment, TrialRecord
 from cuelab.environments.study import Study
 from cuelab.environments.tasks import Task
 from cuelab.learners.bayesian.learner import Bayesian
 from cuelab.learners.bayesian.policies import Evidence, Policy
 from cuelab.learners.bayesian.rules import Rule
+from cuelab.learners.layout import Layout
 from cuelab.learners.learner import Learner
+from cuelab.learners.state import Variable
 from cuelab.learners.streams import Array, Stream
+from cuelab.learners.trials import Presentation
+from cuelab.protocols.design import Protocol
+from cuelab.protocols.errors import InputError
 
 DESIGN = "pretraining: 3A+ / 3B+ / 3AB+ | 3AX+ / 3CD- | A? / X? / CD?"
+RICHER_DESIGN = "2BC>E1 / 2B- / 2BC~ / D>E2 | 2AB>E2 / C>E1 | A? / BC?"
+SUBJECTS = 7  # unlike the length of any other axis, so that a mix-up shows
+SEED = 1
 
 
 class ContractError(AssertionError):
@@ -41,7 +52,13 @@ def _pure(
 
 
 def check_rule(rule: Rule) -> None:
-    """Raise a `ContractError` that says what is wrong with `rule`, if anything is."""
+    """Raise a `ContractError` that says what is wrong with a rule, if anything is.
+
+    Parameters
+    ----------
+    rule : Rule
+        The rule to check.
+    """
     low, high = rule.support or (-2, 3)
     for cues in (1, 2, 5):
         weights = (
@@ -80,7 +97,13 @@ def check_rule(rule: Rule) -> None:
 
 
 def check_policy(policy: Policy) -> None:
-    """Raise a `ContractError` that says what is wrong with `policy`, if anything is."""
+    """Raise a `ContractError` that says what is wrong with a policy, if anything is.
+
+    Parameters
+    ----------
+    policy : Policy
+        The policy to check.
+    """
     scores = np.random.default_rng(0).normal(0, 5, (4, 2, 3))
     prior = np.array([0.2, 0.5, 0.3])
 
@@ -101,7 +124,13 @@ def check_policy(policy: Policy) -> None:
 
 
 def check_task(task: Task) -> None:
-    """Raise a `ContractError` that says what is wrong with `task`, if anything is."""
+    """Raise a `ContractError` that says what is wrong with a task, if anything is.
+
+    Parameters
+    ----------
+    task : Task
+        The task to check.
+    """
     for outcomes in (1, 3):
         prediction = np.random.default_rng(outcomes).uniform(-2, 3, (5, 8, outcomes))
         keys = Stream.of_subjects(0, "check", np.arange(prediction.size)).keys.reshape(
@@ -124,16 +153,161 @@ def check_task(task: Task) -> None:
 
 
 def check_learner(learner: Learner) -> None:
-    """Raise a `ContractError` that says what is wrong with `learner`, if anything is."""
-    study = Study(DESIGN, subjects=4, learner=learner)
-    whole = simulate(study, rng=1)
-    prediction = whole.responses["prediction"].to_numpy()
-    _require(np.isfinite(prediction), "predictions must be finite.")
-    _require(np.isfinite(whole.weights[["mean", "sd"]]), "weights must be finite.")
-    alone = simulate(study, rng=1, subjects=1).responses["prediction"]
+    """Raise a `ContractError` that says what is wrong with a learner, if anything is.
+
+    A subject's numbers must not depend on the other subjects, on probes, or on whether it is run
+    in a cohort, phase by phase or trial by trial. Its variables must fit their axes, and its
+    parameters must be able to differ between subjects. A learner that says that it `needs_design`
+    may be moved by a new cue in a probe.
+
+    Parameters
+    ----------
+    learner : Learner
+        The learner to check.
+    """
+    studies = [Study(DESIGN, subjects=SUBJECTS, learner=learner)]
+    with suppress(InputError):  # a learner is free to refuse what it cannot take
+        studies.append(Study(RICHER_DESIGN, subjects=SUBJECTS, learner=learner))
+    for study in studies:
+        _check_belief(study)
+        _check_cohort(study)
+        _check_stepping(study)
+    _check_probes(studies[0])
+    _check_differences(studies[0])
+
+
+@contextmanager
+def _keeping(promise: str) -> Iterator[None]:
+    """NumPy's complaints about shapes say little alone, so name the `promise` that is at stake."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (ValueError, IndexError, TypeError) as error:
+        raise ContractError(f"{promise} It failed with: {error}") from error
+
+
+def _require_same(first: Array, second: Array, promise: str) -> None:
+    _require(np.isclose(first, second, atol=1e-6), promise)
+
+
+def _check_belief(study: Study) -> None:
+    batch = plan(study, SEED)[0]
+    belief = batch.new_belief()
+    shape = (SUBJECTS, len(study.outcomes))
+    first = np.zeros(SUBJECTS, int)
+    everyone = np.ones(SUBJECTS, bool)
+    trial = Presentation(batch.layout, first, np.zeros(shape), np.ones(shape, bool), everyone)
+    with _keeping("predict takes trial.cues as [subject, cue], and returns [subject, outcome]."):
+        returned = np.shape(belief.predict(trial))
     _require(
-        np.isclose(alone, prediction[: len(alone)]), "a subject must not depend on the others."
+        returned == shape, f"predict must return [subject, outcome], here {shape}, not {returned}."
     )
-    probed = attrs.evolve(study, groups=DESIGN.replace("3AX+", "3AX+ / 2AB?"))
-    later = simulate(probed, rng=1).responses.query("phase == 'phase 3'")["prediction"]
-    _require(np.isclose(later, prediction), "a probe must change nothing.")
+    for name, variable in belief.state().items():
+        _require(isinstance(variable, Variable), f"'{name}' in state() must be a cuelab.Variable.")
+        _check_axes(name, variable, batch.layout)
+
+
+def _check_axes(name: str, variable: Variable, layout: Layout) -> None:
+    shape = np.shape(variable.values)
+    axes = ", ".join(["subject", *variable.axes])
+    problem = f"the variable '{name}' has the axes [{axes}], and values of shape {shape}"
+    _require(len(shape) == 1 + len(variable.axes), f"{problem}. Name each axis but the first.")
+    _require(shape[0] == SUBJECTS, f"{problem}. The first must be the {SUBJECTS} subjects.")
+    for index, axis in enumerate(variable.axes):
+        labels = len(variable.labels_of(index, layout))
+        _require(shape[1 + index] == labels, f"{problem}, but '{axis}' has {labels} labels.")
+
+
+def _predictions(study: Study, subject: int | None = None) -> Array:
+    """The predictions in the last phase, of all subjects or of one."""
+    table = simulate(study, rng=SEED).responses
+    table = table[table["phase"] == study.phases[-1]]
+    if subject is not None:
+        table = table[table["subject"] == subject]
+    return table["prediction"].to_numpy()
+
+
+def _check_cohort(study: Study) -> None:
+    with _keeping("learn takes trial.cues as [subject, cue], and trial.outcome by outcome."):
+        whole = simulate(study, rng=SEED)
+    _require(np.isfinite(whole.responses["prediction"]), "predictions must be finite.")
+    with _keeping("a variable must keep one shape on every trial."):
+        _require(np.isfinite(whole.weights[["mean", "sd"]]), "weights must be finite.")
+        for name in whole.variables:
+            whole.watched(name)
+    _require_same(
+        _predictions(attrs.evolve(study, subjects=1)),
+        _predictions(study, 1),
+        "a subject must not depend on the others. Keep the subject as the first axis of every "
+        "array, never sum over it, and take random numbers from the belief's noise().",
+    )
+
+
+def _on_probes(steps: Iterable[TrialRecord]) -> Array:
+    predictions: list[float] = []
+    for step in steps:
+        if step.is_probe:
+            value = step.prediction
+            predictions += value.values() if isinstance(value, dict) else [value]
+    return np.array(predictions)
+
+
+def _stepped(study: Study) -> Array:
+    """The predictions of the last subject, who is run alone and trial by trial."""
+    return _on_probes(study.environment().run(study.subject(number=SUBJECTS, rng=SEED)))
+
+
+def _check_stepping(study: Study) -> None:
+    in_cohort = _predictions(study, SUBJECTS)
+    _require_same(
+        _stepped(study),
+        in_cohort,
+        "a subject that is run trial by trial must give its numbers in a cohort. Keep all that is "
+        "learned in the belief's arrays, and let predict change nothing, as on a probe.",
+    )
+    subject = study.subject(number=SUBJECTS, rng=SEED)
+    *training, test = study.protocols[study.group_named(None)].phases
+    for phase in training:
+        subject.learn(Protocol([phase]))
+    _require_same(
+        _on_probes(Environment(Protocol([test]), outcomes=study.outcomes).run(subject)),
+        in_cohort,
+        "a subject that is taught phase by phase, and meets new cues on the way, must give its "
+        "numbers in a cohort. If the learner `grows`, see that its belief's admit is right.",
+    )
+
+
+def _check_probes(study: Study) -> None:
+    def with_probe(probe: str) -> Array:
+        return _predictions(attrs.evolve(study, groups=DESIGN.replace("3AX+", f"3AX+ / {probe}")))
+
+    without = _predictions(study)
+    _require_same(
+        with_probe("2AB?"),
+        without,
+        "a probe must change nothing. Let predict change no array, and keep all that is learned "
+        "in arrays whose first axis is the subject. With minds_learns, heed trial.learns.",
+    )
+    if not study.learner.needs_design:
+        _require_same(
+            with_probe("2E?"),
+            without,
+            "a cue that is only probed must change nothing. If the theory makes use of cues "
+            "before they are shown, say so with needs_design = True.",
+        )
+
+
+def _check_differences(study: Study) -> None:
+    """Fits and spreads give a parameter as an array, with a value for each subject."""
+    spread = {}
+    for parameter, _ in study.learner.parameters():
+        if parameter.value and not (parameter.shared or parameter.limits.whole):
+            spread[f"learner.{parameter.path}"] = abs(parameter.value) / 20
+    varied = attrs.evolve(study, spread=spread)
+    promise = (
+        "a parameter may be an array, with a value for each subject. Pass it through "
+        "cuelab.shaped before it meets another array, or declare it with shared=True."
+    )
+    with _keeping(promise):
+        _require_same(_stepped(varied), _predictions(varied, SUBJECTS), promise)

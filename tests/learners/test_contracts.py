@@ -1,9 +1,13 @@
 import attrs
 import numpy as np
 import pytest
-from helpers import RIVALS, run
+from helpers import run
 
 import cuelab
+
+BUILT_IN = [
+    kind for kind, each in cuelab.Learner.kinds().items() if each.__module__.startswith("cuelab.")
+]
 
 
 class PlainSum(cuelab.Rule):
@@ -47,7 +51,8 @@ def test_tasks(task):
 
 @pytest.mark.parametrize(
     "learner",
-    [*RIVALS, "null", cuelab.Bayesian(inference="kalman"), cuelab.Bayesian(inference="grid")],
+    [*BUILT_IN, cuelab.Bayesian(particles=30), cuelab.Bayesian(inference="grid", bins=20)],
+    ids=[*BUILT_IN, "particles", "grid"],
 )
 def test_learners(learner):
     cuelab.check_learner(cuelab.Learner.read(learner))
@@ -84,34 +89,70 @@ class Counting(cuelab.Belief):
     """It predicts from the number of trials so far, and can be given a fault."""
 
     def begin(self):
-        self.count = np.zeros((self.subjects, 1))
+        self.count = np.zeros((self.subjects, len(self.layout.outcomes)))
+
+    def has(self, fault):
+        return self.learner.fault == fault
 
     def predict(self, trial):
-        if self.learner.fault == "probe":
+        if self.has("on a probe"):
             self.count += 1
-        extra = {"others": len(self.count), "predictions": np.nan}.get(self.learner.fault, 0)
-        return (self.count + extra) / 100
+        extras = {
+            "others": len(self.count),
+            "predictions": np.nan,
+            "needs_design": len(self.layout.cues),
+        }
+        prediction = (self.count + extras.get(self.learner.fault, 0)) / 100
+        return prediction[:, 0] if self.has("must return") else prediction
 
     def learn(self, trial):
-        self.count += 1
+        rate = self.learner.rate
+        self.count += rate if self.has("shaped") else cuelab.shaped(rate, self.count)
+
+    def follow(self, trials, record=()):
+        self.count += self.has("trial by trial")
+        return super().follow(trials, record)
+
+    def admit(self, new_cues):
+        self.count += bool(new_cues) and self.count.any()
+        return True
 
     def state(self):
-        weight = np.inf if self.learner.fault == "weights" else 0.0
-        weights = np.full((self.subjects, 1, len(self.layout.cues)), weight)
-        return {"weight": cuelab.Variable(weights, ["outcome", "cue"])}
+        weight = np.inf if self.has("weights") else 0.0
+        weights = np.full((*self.count.shape, len(self.layout.cues)), weight)
+        wrong = {"Name each axis": ["cue"], "labels": ["cue", "outcome"]}
+        axes = wrong.get(self.learner.fault, ["outcome", "cue"])
+        return {"weight": cuelab.Variable(weights, axes)}
 
 
 @attrs.frozen(kw_only=True)
 class Counter(cuelab.Learner):
     belief = Counting
+    predicts_weights = False
     fault: str = "none"
+    rate: float = cuelab.number(1.0, 0, 2)
+
+    @property
+    def grows(self):
+        return self.fault == "admit"
 
 
-@pytest.mark.parametrize("fault", ["predictions", "weights", "others", "probe"])
+FAULTS = ["predictions", "weights", "others", "on a probe", "must return", "shaped", "labels"]
+FAULTS += ["Name each axis", "trial by trial", "admit", "needs_design"]
+
+
+@pytest.mark.parametrize("fault", FAULTS)
 def test_the_check_catches_each_fault_of_a_learner(fault):
-    cuelab.check_learner(Counter())
     with pytest.raises(cuelab.ContractError, match=fault):
         cuelab.check_learner(Counter(fault=fault))
+
+
+def test_the_check_asks_only_what_a_learner_claims():
+    class Foresighted(Counter):
+        needs_design = True
+
+    cuelab.check_learner(Counter())
+    cuelab.check_learner(Foresighted(fault="needs_design"))
 
 
 def test_the_checks_catch_subtler_faults():
