@@ -17,12 +17,14 @@ LOOKS = {
     "unclear": ("?", "#BBBBBB"),
     "absent": ("", "#F2F2F2"),
     "reversed": ("−", PALETTE[1]),
+    "refused": ("×", "#FFFFFF"),
 }
 
 
 def side_by_side(results: Mapping[str, Result], title: str) -> Figure:
     bars = len(next(iter(results.values())).cells)
-    axes = panels(len(results), across=3, size=(min(8, max(3, 0.3 * bars + 1)), 3.1), sharey=True)
+    size = (min(8, max(3, 0.3 * bars + 1)), 3.1)
+    axes = panels(len(results), across=3 if len(results) <= 9 else 5, size=size, sharey=True)
     limits: list[float] = []
     last_on_top = axes[axes[0].get_gridspec().ncols - 1]  # type: ignore[union-attr]
     for ax, (name, result) in zip(axes, results.items(), strict=True):
@@ -36,7 +38,7 @@ def side_by_side(results: Mapping[str, Result], title: str) -> Figure:
 
 
 def scoreboard(board: pd.DataFrame) -> Figure:
-    ax = axes_or_new(None, 5 + 0.6 * board.shape[1], 2 + 0.25 * len(board))
+    ax = axes_or_new(None, 5 + 0.36 * board.shape[1], 2.2 + 0.23 * len(board))
     marks, shades = zip(*LOOKS.values(), strict=True)
     codes = board.map(list(LOOKS).index).to_numpy()
     ax.pcolormesh(
@@ -47,7 +49,7 @@ def scoreboard(board: pd.DataFrame) -> Figure:
         ax.text(column + 0.5, row + 0.5, marks[code], ha="center", va="center", color=ink)
     names = [plain(f"{name} ({count})") for name, count in (board == "shown").sum().items()]
     ax.set_xticks(
-        np.arange(len(names)) + 0.5, names, rotation=40, ha="left", rotation_mode="anchor"
+        np.arange(len(names)) + 0.5, names, rotation=55, ha="left", rotation_mode="anchor"
     )
     ax.set_yticks(np.arange(len(board)) + 0.5, list(board.index))
     ax.invert_yaxis()

@@ -1,6 +1,7 @@
 """One design under several learners."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import attrs
@@ -11,6 +12,7 @@ from cuelab.analysis.output.document import Document, Element, Heading, table_of
 from cuelab.analysis.output.findings import Findings
 from cuelab.analysis.output.folder import Content
 from cuelab.analysis.result import Result, prepare, simulate
+from cuelab.analysis.theories.verdicts import RULE, WORDS, tests_of, verdict_row
 from cuelab.environments.cohort import Progress
 from cuelab.environments.files import Source, load
 from cuelab.environments.study import Study
@@ -29,8 +31,11 @@ RIVALS: tuple[str, ...] = (
     "pearce-kaye-hall",
     "mackintosh",
     "van-hamme-wasserman",
+    "pearce",
 )
-Learners = Sequence[str] | Mapping[str, Learner]
+MOST_LEARNERS = 40
+ACROSS = 6  # learners in one table of a summary
+Learners = Sequence[str | Learner] | Mapping[str, str | Learner]
 
 
 def _words() -> dict[str, dict[str, Any]]:
@@ -47,25 +52,79 @@ def _words() -> dict[str, dict[str, Any]]:
     }
 
 
-def under(study: Study, name: str) -> Study:
-    """`study` with the learner that `name` describes, such as `rescorla-wagner+configural`.
+def _settings(learner: str | Learner) -> dict[str, Any]:
+    if isinstance(learner, Learner):
+        return {"learner": learner}
+    if not isinstance(learner, str):
+        raise InputError(f"give a learner's name or a Learner, not {learner!r:.60}.")
+    words = _words()
+    settings = {}
+    for word in learner.split("+"):
+        for key, value in words[find("learner", word.strip(), words)].items():
+            settings[f"learner.{key}"] = value
+    return settings
+
+
+def under(study: Study, learner: str | Learner) -> Study:
+    """`study` with a `learner`, which may be described, as in `rescorla-wagner+configural`.
 
     Each word is a kind of learner, `configural`, or a Bayesian rule, parameter set or inference.
     The study's own kind keeps the study's parameters, and any other starts from its presets.
+    A learner that is given whole keeps its own.
     """
-    words = _words()
-    parts = [words[find("learner", word.strip(), words)] for word in name.split("+")]
-    with place(name):
-        return load(study, {f"learner.{key}": v for part in parts for key, v in part.items()})
+    settings = _settings(learner)
+    with place(learner if isinstance(learner, str) else learner.kind):
+        return load(study, settings)
+
+
+def every_kind() -> list[str]:
+    """The names of all learners, family by family, with the baseline last."""
+    kinds = Learner.kinds()
+    return sorted(kinds, key=lambda kind: (kind == "null", kinds[kind].__module__))
+
+
+def by_name(learners: Learners) -> dict[str, str | Learner]:
+    """`learners`, each under the name that tables give it. The word "all" is every kind."""
+    if isinstance(learners, str):
+        raise InputError(f'give a list of learners, as in ["{learners[:60]}"].')
+    named: dict[str, str | Learner] = {}
+    if isinstance(learners, Mapping):
+        named.update(learners)
+    else:
+        for learner in learners:
+            if learner == "all":
+                named |= {kind: kind for kind in every_kind()}
+            elif isinstance(learner, Learner):
+                named[_unused(learner.kind, [*named, *learners])] = learner
+            elif str(learner) in named:
+                raise InputError(f"list different learners: {learner} is there twice.")
+            else:
+                named[str(learner)] = learner
+    if len(named) > MOST_LEARNERS:
+        raise InputError(f"list up to {MOST_LEARNERS} learners, not {len(named)}.")
+    for learner in named.values():
+        _settings(learner)  # a mistyped name is an error, and not a learner that refuses
+    return named
+
+
+def _unused(kind: str, taken: Sequence[object]) -> str:
+    """`kind`, or for the second of that kind `kind 2`, and so on."""
+    name, number = kind, 1
+    while name in taken:
+        number += 1
+        name = f"{kind} {number}"
+    return name
 
 
 def under_each(study: Study, learners: Learners) -> dict[str, Study]:
-    """With no `learners`, the study's own."""
-    if isinstance(learners, Mapping):
-        return {name: load(study, {"learner": learner}) for name, learner in learners.items()}
-    if isinstance(learners, str) or not len(set(learners)) == len(learners) <= 24:
-        raise InputError("list up to 24 different learners, as in bayesian,rescorla-wagner.")
-    return {name: under(study, name) for name in learners} or {study.learner.kind: study}
+    """`study` under each of `learners`, by name. With none, under its own."""
+    studies = {name: under(study, learner) for name, learner in by_name(learners).items()}
+    return studies or {study.learner.kind: study}
+
+
+def broken(name: str) -> str:
+    """A learner's `name` on several lines, to head a narrow column."""
+    return name.replace("-", "-\n").replace("+", "\n+")
 
 
 def _stacked(results: Mapping[str, Result], table: str) -> pd.DataFrame:
@@ -87,35 +146,64 @@ class Comparison(Findings):
         The study as it was given.
     results
         Each learner's whole result, by name.
+    refused
+        Why each of the other learners could not take the design, by name.
     """
 
     stem: ClassVar[str] = "compare"
-    extras: ClassVar[tuple[str, ...]] = ("compare-contrasts.csv",)
+    extras: ClassVar[tuple[str, ...]] = ("compare-contrasts.csv", "compare-verdicts.csv")
     study: Study
     results: dict[str, Result]
+    refused: dict[str, str] = attrs.field(factory=dict)
 
     @property
     def contrasts(self) -> pd.DataFrame:
         """The study's contrasts under each learner."""
         return _stacked(self.results, "contrasts")
 
+    @cached_property
+    def verdicts(self) -> pd.DataFrame:
+        """Whether each learner predicts each contrast: shown, absent, reversed or unclear."""
+        rows = []
+        for name, result in self.results.items():
+            for text, test in tests_of(result).items():
+                rows.append({"learner": name} | verdict_row(text, test))
+        columns = ["learner", "contrast", "estimate", "low", "high", "verdict"]
+        return pd.DataFrame(rows, columns=columns)
+
     def extra_contents(self) -> list[Content | None]:
-        return [self.contrasts if self.study.contrasts else None]
+        return [self.contrasts, self.verdicts] if self.study.contrasts else [None, None]
+
+    def _means(self) -> list[Element]:
+        first = next(iter(self.results.values())).means
+        constant = [name for name in ("group", "phase", "outcome") if first[name].nunique() == 1]
+        cells = first[["group", "phase", "cues", "outcome"]].drop(columns=constant)
+        names = list(self.results)
+        elements: list[Element] = [Heading(f"Mean {self.study.task.measure}")]
+        for start in range(0, len(names), ACROSS):
+            means = cells.copy()
+            for name in names[start : start + ACROSS]:
+                means[broken(name)] = self.results[name].means["mean"]
+            elements += [table_of(means), ""]
+        return elements[:-1]
+
+    def _verdicts(self) -> list[Element]:
+        if not self.study.contrasts:
+            return []
+        table = [["learner", *dict.fromkeys(self.study.contrasts)]]
+        for name, rows in self.verdicts.groupby("learner", sort=False):
+            table.append([str(name), *rows["verdict"].map(WORDS)])
+        return [Heading("Does the learner predict the contrast?"), table, RULE]
 
     def predictions(self) -> list[Element]:
         """The summary without its title and the design."""
-        first = next(iter(self.results.values())).means
-        constant = [name for name in ("group", "phase", "outcome") if first[name].nunique() == 1]
-        means = first[["group", "phase", "cues", "outcome"]].drop(columns=constant)
-        remarks = {}
-        for name, result in self.results.items():
-            means[name] = result.means["mean"]
-            remarks[name] = result.remarks
+        remarks = {name: result.remarks for name, result in self.results.items()}
         return [
-            Heading(f"Mean {self.study.task.measure}"),
-            table_of(means),
+            *self._means(),
             *summary.contrasts(self.contrasts, self.study),
+            *self._verdicts(),
             "",
+            *(f"Left out: {reason}" for reason in self.refused.values()),
             *summary.merged_remarks(remarks),
             summary.provenance(self.seed),
         ]
@@ -132,11 +220,7 @@ class Comparison(Findings):
 
 
 def compare(
-    study: Source,
-    learners: Learners = RIVALS,
-    *,
-    rng: Seed = None,
-    progress: Progress | None = None,
+    study: Source, learners: Learners = (), *, rng: Seed = None, progress: Progress | None = None
 ) -> Comparison:
     """Run a design under several learners. They all meet the same trials in the same orders.
 
@@ -145,7 +229,9 @@ def compare(
     study
         A `Study`, a library name, a file or a one-line design.
     learners
-        Names such as ``"rescorla-wagner+configural"``, or learners by name.
+        Names such as ``"rescorla-wagner+configural"`` or ``"all"``, learners, or a table of
+        either by name. By default, six well-known ones and the study's own. One that cannot take
+        the design is left out, and the summary says why.
     rng
         A seed or a NumPy generator. By default it is the study's seed, or else a new one.
     progress
@@ -157,10 +243,18 @@ def compare(
         Every learner's responses and contrasts.
     """
     study, seed = prepare(study, rng)
-    studies, results = under_each(study, learners), {}
-    for name, each in studies.items():
-        with place(name):
-            results[name] = simulate(each, rng=seed)
+    usual = {kind: kind for kind in RIVALS} | {study.learner.kind: study.learner}
+    named = by_name(learners or usual)
+    results, refused = {}, {}
+    for done, (name, learner) in enumerate(named.items(), 1):
+        try:
+            each = under(study, learner)
+            with place(name):
+                results[name] = simulate(each, rng=seed)
+        except InputError as error:
+            refused[name] = str(error)
         if progress:
-            progress(len(results), len(studies))
-    return Comparison(_stacked(results, "responses"), seed, study, results)
+            progress(done, len(named))
+    if not results:
+        raise InputError(next(iter(refused.values())))
+    return Comparison(_stacked(results, "responses"), seed, study, results, refused)

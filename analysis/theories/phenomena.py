@@ -1,76 +1,95 @@
 """The scoreboard: which learners show which published effects, on their presets."""
 
+import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, ClassVar
+from string import ascii_letters
+from typing import TYPE_CHECKING, ClassVar
 
 import attrs
 import pandas as pd
 
-from cuelab.analysis.output.document import Document
+from cuelab.analysis.output.document import Document, Element, Table
 from cuelab.analysis.output.findings import Findings
 from cuelab.analysis.output.summary import provenance, title
 from cuelab.analysis.planning.pool import pool_size
 from cuelab.analysis.result import simulate
-from cuelab.analysis.statistics.cells import all_cell_means
-from cuelab.analysis.statistics.contrasts import Contrast
 from cuelab.analysis.statistics.significance import Test
-from cuelab.analysis.theories.compare import under_each
+from cuelab.analysis.theories.compare import RIVALS, Learners, broken, by_name, every_kind, under
+from cuelab.analysis.theories.verdicts import RULE, WORDS, tests_of, verdict_on, verdict_row
 from cuelab.environments.cohort import Progress
 from cuelab.environments.files import load
 from cuelab.environments.study import Study
-from cuelab.environments.tasks import Suppression
+from cuelab.learners.learner import Learner
 from cuelab.learners.streams import Seed, seed_of
 from cuelab.protocols import library
-from cuelab.protocols.errors import find, place
+from cuelab.protocols.errors import InputError, find
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-BOARD: tuple[str, ...] = (
-    "bayesian",
-    "noisy-max",
-    "wide-prior",
-    "rescorla-wagner",
-    "rescorla-wagner+configural",
-    "pearce-kaye-hall",
-    "mackintosh",
-    "van-hamme-wasserman",
-    "null",
-)
-SUBJECTS = 400  # the most in a group
+# The first columns. Every other kind of learner follows them.
+FIRST = ("bayesian", "noisy-max", "wide-prior", "rescorla-wagner", "rescorla-wagner+configural")
+FIRST_LOOK = 16  # subjects in a group, who are usually enough to settle a verdict
+SUBJECTS = 400  # the most in a group, where they are not
 WORK = 2e8  # nanoseconds for one verdict: a dearer learner gets fewer subjects
-CONFIDENCE = 0.999  # the board makes some 300 tests
-SMALLEST = 0.01  # of an outcome: less than this is no effect that a laboratory would see
-WIDE = 0.1  # an interval that holds both 0 and this much leaves the question open
-MARKS = {"shown": "yes", "unclear": "?", "absent": "no", "reversed": "reverse"}
-RULE = (
-    "An effect is shown if each of its contrasts has the published sign in the "
-    f"predictions, by over {SMALLEST} of an outcome and beyond its {CONFIDENCE:.1%} Monte Carlo "
-    f"interval. It is unclear (?) if that interval holds both 0 and {WIDE}."
-)
+MOST_NAMED = 4  # columns that fit a terminal with their names,
+MOST_LETTERED = 16  # and with a letter in place of each
+MARKS = {"shown": "+", "absent": ".", "reversed": "-", "unclear": "?", "refused": "x"}
 
 
-def verdict_on(test: Test) -> str:
-    """Whether a contrast is shown, reversed, unclear or absent."""
-    # Subjects who are all alike have no interval, and need none.
-    could_be_zero = test.low < 0 < test.high
-    if abs(test.estimate) > SMALLEST and not could_be_zero:
-        return "shown" if test.estimate > 0 else "reversed"
-    return "unclear" if test.high > WIDE else "absent"
+def _is_settled(test: Test) -> bool:
+    """Whether every value in the interval has one verdict, so that more subjects would agree."""
+    if math.isnan(test.low):  # three groups or more, or subjects who are all alike
+        return not test.p > 1e-6
+    return verdict_on(Test(test.low)) == verdict_on(Test(test.high))
 
 
-def _judge(study: Study, seed: int) -> list[dict[str, Any]]:
-    """Predictions are judged, since a curved or clipped response can turn noise into an effect."""
-    result = simulate(study, rng=seed, subjects=pool_size(study, WORK, SUBJECTS))
-    cells = all_cell_means(result.groups, "prediction")
-    sign = -1 if isinstance(study.task, Suppression) else 1  # more conditioning, lower ratio
-    rows = []
-    for text in study.contrasts:
-        contrast = Contrast.parse(text, study)
-        test = contrast.test([sign * scores for scores in contrast.scores(cells)], CONFIDENCE)
-        numbers = {"estimate": test.estimate, "low": test.low, "high": test.high}
-        rows.append({"contrast": text, **numbers, "verdict": verdict_on(test)})
-    return rows
+def _tests(study: Study, seed: int) -> dict[str, Test]:
+    if not study.evidence_phases:
+        lighter = study.learner.without_evidence()
+        if lighter is not study.learner:
+            study = attrs.evolve(study, learner=lighter)
+    tests = tests_of(simulate(study, rng=seed, subjects=FIRST_LOOK))
+    if not all(map(_is_settled, tests.values())):
+        more = pool_size(study, WORK, SUBJECTS)
+        if more > FIRST_LOOK:
+            tests = tests_of(simulate(study, rng=seed, subjects=more))
+    return tests
+
+
+def _judge(design: Study, learner: str | Learner, seed: int) -> list[dict[str, str | float]]:
+    """A row for each contrast of a `design`."""
+    try:
+        tests = _tests(under(design, learner), seed)
+    except InputError as error:
+        refusal: dict[str, str | float] = {"verdict": "refused", "reason": str(error)}
+        return [verdict_row(text, Test(math.nan)) | refusal for text in design.contrasts]
+    return [verdict_row(text, test) | {"reason": ""} for text, test in tests.items()]
+
+
+def _table(board: pd.DataFrame, marks: dict[str, str]) -> Table:
+    table = [["phenomenon", *board.columns]]
+    for name, verdicts in board.iterrows():
+        table.append([str(name), *verdicts.map(marks)])
+    return table
+
+
+def _named(board: pd.DataFrame) -> list[Element]:
+    total = [f"shown, of {len(board)}", *map(str, (board == "shown").sum())]
+    return [[*_table(board.rename(columns=broken), WORDS), total]]
+
+
+def _lettered(board: pd.DataFrame) -> list[Element]:
+    letters = dict(zip(board.columns, ascii_letters, strict=False))
+    key = [["column", "learner", f"shown, of {len(board)}"]]
+    for name, count in (board == "shown").sum().items():
+        key.append([letters[str(name)], str(name), str(count)])
+    elements: list[Element] = [key]
+    across = math.ceil(len(letters) / math.ceil(len(letters) / MOST_LETTERED))
+    for start in range(0, len(letters), across):
+        part = board.iloc[:, start : start + across]
+        elements += ["", _table(part.rename(columns=letters), MARKS)]
+    return [*elements, "", "   ".join(f"{mark} {verdict}" for verdict, mark in MARKS.items())]
 
 
 @attrs.frozen(slots=False, eq=False, repr=False)
@@ -83,21 +102,20 @@ class Scoreboard(Findings):
     def board(self) -> pd.DataFrame:
         """Phenomena by learners. The worst verdict on a phenomenon's contrasts stands."""
         worst = self.table.groupby(["phenomenon", "learner"], sort=False)["verdict"].agg(
-            lambda verdicts: max(verdicts, key=list(MARKS).index)
+            lambda verdicts: max(verdicts, key=list(WORDS).index)
         )
         return worst.unstack(sort=False)
 
     def summary(self) -> Document:
         board = self.board
-        rows = [[str(name), *(MARKS[verdict] for verdict in row)] for name, row in board.iterrows()]
-        total = [f"shown, of {len(board)}", *map(str, (board == "shown").sum())]
-        header = [
-            "phenomenon",
-            *(name.replace("-", "-\n").replace("+", "\n+") for name in board.columns),
-        ]
-        return Document(
-            *title("Learners by phenomena"), [header, *rows, total], "", RULE, provenance(self.seed)
-        )
+        tables = _named(board) if len(board.columns) <= MOST_NAMED else _lettered(board)
+        refusals = []
+        refused = self.table[self.table["verdict"] == "refused"].drop_duplicates("learner")
+        for row in refused.to_dict("records"):
+            refusals.append(f"{row['learner']} refused {row['phenomenon']}: {row['reason']}")
+        rule = f"An effect is shown if the learner predicts each of its contrasts. {RULE}"
+        heading = title("Learners by phenomena")
+        return Document(*heading, *tables, "", rule, *refusals, provenance(self.seed))
 
     def plot(self) -> "Figure":
         from cuelab.analysis.plots.theories import scoreboard
@@ -107,7 +125,7 @@ class Scoreboard(Findings):
 
 def phenomena(
     names: Sequence[str] = (),
-    learners: Sequence[str] = BOARD,
+    learners: Learners = (),
     *,
     rng: Seed = None,
     progress: Progress | None = None,
@@ -119,7 +137,7 @@ def phenomena(
     names
         The library entries to judge. By default, all that have a published direction.
     learners
-        Names such as ``"rescorla-wagner+configural"``.
+        As for `compare`. By default, every kind of learner and a few variants.
     rng
         A seed or a NumPy generator.
     progress
@@ -133,15 +151,14 @@ def phenomena(
     seed = seed_of(rng)
     entries = {name: study for name in library.names() if (study := load(name)).contrasts}
     chosen = list(dict.fromkeys(find("phenomenon", name, entries) for name in names or entries))
+    named = by_name(learners or list(dict.fromkeys([*FIRST, *RIVALS, *every_kind()])))
     rows = []
     for done, name in enumerate(chosen, 1):
         # Designs, and not their sources' fitted settings, are what the learners are judged on.
         design = attrs.evolve(entries[name], learner=None)
-        with place(name):
-            for learner, study in under_each(design, learners).items():
-                rows += [
-                    {"phenomenon": name, "learner": learner} | row for row in _judge(study, seed)
-                ]
+        for label, learner in named.items():
+            for row in _judge(design, learner, seed):
+                rows.append({"phenomenon": name, "learner": label, **row})
         if progress:
             progress(done, len(chosen))
     return Scoreboard(pd.DataFrame(rows), seed)

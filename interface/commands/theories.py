@@ -35,10 +35,10 @@ def compare(
     form: Format = "png",
 ) -> None:
     """Run a design under several learners, side by side."""
-    from cuelab.analysis.theories.compare import RIVALS, Comparison, compare
+    from cuelab.analysis.theories.compare import Comparison, compare
 
     study = open_study(source, settings, dialect, particles, subjects, contrasts)
-    work = partial(compare, study, words(learners) or RIVALS, rng=seed)
+    work = partial(compare, study, words(learners), rng=seed)
     terminal.report("Comparing", work, Comparison.stem, Comparison.file_names(form), out, form)
 
 
@@ -52,9 +52,9 @@ def phenomena(
     form: Format = "png",
 ) -> None:
     """Score learners against published effects."""
-    from cuelab.analysis.theories.phenomena import BOARD, Scoreboard, phenomena
+    from cuelab.analysis.theories.phenomena import Scoreboard, phenomena
 
-    work = partial(phenomena, names or (), words(learners) or BOARD, rng=seed)
+    work = partial(phenomena, names or (), words(learners), rng=seed)
     terminal.report("Scoring", work, Scoreboard.stem, Scoreboard.file_names(form), out, form)
 
 

@@ -98,7 +98,7 @@ class ShiftingAttention(Belief["Exit"]):
         return {
             "weight": Variable(self.weight[:, :-2].swapaxes(1, 2), ["outcome", "cue"]),
             "bias": Variable(self.weight[:, -1], ["outcome"]),
-            "attention": Variable(self.pull[:, :-2], ["cue", "exemplar"], labels),
+            "exemplar_attention": Variable(self.pull[:, :-2], ["cue", "exemplar"], labels),
         }
 
     def follow(self, trials: Trials, record: Collection[str] = ()) -> Trace:
