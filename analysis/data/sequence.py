@@ -7,11 +7,16 @@ import pandas as pd
 
 from cuelab.analysis.data.gaps import restored_rows
 from cuelab.analysis.data.log import Log
+from cuelab.analysis.data.numbering import (
+    WHEN,
+    criterion_positions,
+    numbered_by_cue,
+    numbered_positions,
+    with_blocks,
+)
 from cuelab.analysis.data.plan import Plan, in_sequence
 from cuelab.analysis.data.text import counted
 from cuelab.protocols.errors import InputError
-
-WHEN = ["session", "block", "trial"]
 
 
 class Sequencer:
@@ -126,7 +131,7 @@ class Sequencer:
             return self.in_order and not numbered.any()
         if not trials.duplicated(["subject", *WHEN]).any():
             return True
-        return not _numbered_by_cue(trials)
+        return not numbered_by_cue(trials)
 
     def _check_counts(self, trials: pd.DataFrame) -> None:
         """With no order, a row's place among its like is all that says which trial it is."""
@@ -164,7 +169,7 @@ class Sequencer:
         )
 
     def _ordered(self, rows: pd.DataFrame, trials: pd.DataFrame) -> pd.DataFrame:
-        trials = _with_blocks(trials).sort_values(WHEN, kind="stable")
+        trials = with_blocks(trials).sort_values(WHEN, kind="stable")
         rank = trials.groupby("subject", sort=False).cumcount() + 1
         length = sum(self.plan.counts[slot] for slot in set(trials["slot"]))
         trials["position"], lengths = self._positions(trials, rank, length)
@@ -193,11 +198,11 @@ class Sequencer:
 
         went_on = subject.isin(self.went_on)
         if self.plan.phase.until is not None:
-            position = _criterion_positions(trials, rank, length // self.plan.phase.rounds)
+            position = criterion_positions(trials, rank, length // self.plan.phase.rounds)
             needed = position.groupby(subject, sort=False).transform("max")
         else:
             short = count < length
-            located = _numbered_positions(trials, length, self.plan.trials_before)
+            located = numbered_positions(trials, length, self.plan.trials_before)
             if located is None:
                 left_early = ~went_on & bool((went_on & ~short).any())
                 if (short & ~left_early).any():
@@ -244,70 +249,3 @@ def _one_row_each(rows: pd.DataFrame) -> pd.DataFrame:
     unknown = rows["sizes"].map({sizes: np.isnan(sizes).sum() for sizes in set(rows["sizes"])}.get)
     best_first = rows.iloc[np.argsort(unknown.to_numpy(), kind="stable")]
     return best_first.drop_duplicates("event").sort_values("event")
-
-
-def _numbered_by_cue(trials: pd.DataFrame) -> bool:
-    """Whether each cue's trials are numbered apart, which says nothing of their mixing."""
-    if trials.duplicated(["subject", "slot", *WHEN]).any():
-        return False
-    keys = ["subject", "slot", "session", "block"]
-    numbers = trials.groupby(keys, sort=False, dropna=False)["trial"].agg(["min", "max", "size"])
-    return bool((numbers["max"] - numbers["min"] + 1 == numbers["size"]).all())
-
-
-def _with_blocks(trials: pd.DataFrame) -> pd.DataFrame:
-    """Where trial numbers start again and no column says why, each new start is a block."""
-    again = trials.duplicated(["subject", *WHEN])
-    if trials["trial"].isna().all() or not again.any():
-        return trials
-    by_subject = trials.groupby("subject", sort=False)["trial"]
-    block = (by_subject.diff() <= 0).groupby(trials["subject"], sort=False).cumsum()
-    starts = trials.groupby(["subject", block], sort=False)["trial"].agg(["first", "size"])
-    if starts["first"].nunique() > 1 or starts["size"].max() == 1 or trials["block"].nunique() > 1:
-        first = trials[again].iloc[0]
-        raise InputError(
-            f"{first['row']}: subject {first['subject']} has trial {first['trial']:g} twice in "
-            "this phase. If the numbers start again in each block, name the blocks' column with "
-            "--columns block=NAME. Otherwise remove the row, or leave the file's order unused "
-            "with --columns trial="
-        )
-    return trials.assign(block=block.astype(float))
-
-
-def _restarts(trials: pd.DataFrame) -> bool:
-    return bool(trials.duplicated(["subject", "trial"]).any())
-
-
-def _blocks_before(trials: pd.DataFrame) -> "pd.Series[int]":
-    return trials.groupby(["session", "block"], dropna=False).ngroup()
-
-
-def _numbered_positions(trials: pd.DataFrame, length: int, before: int) -> "pd.Series[Any] | None":
-    """Places from 1 to `length`, or None unless the file's numbers run just that far."""
-    numbers = trials["trial"]
-    if numbers.isna().any() or (numbers % 1 != 0).any():
-        return None
-    low, high = numbers.min(), numbers.max()
-    if _restarts(trials):
-        blocks = _blocks_before(trials)
-        span = high - low + 1
-        positions: pd.Series[Any] = blocks * span + numbers - low + 1
-        return positions if span * (blocks.max() + 1) == length else None
-    starts_right = high - low + 1 == length or high in (length, before + length)
-    first = high - length + 1
-    return numbers - first + 1 if starts_right and first <= low else None
-
-
-def _criterion_positions(
-    trials: pd.DataFrame, rank: "pd.Series[int]", block: int
-) -> "pd.Series[Any]":
-    """Subjects stop at different trials, so only a hole in the numbers shows a deleted row."""
-    numbers = trials["trial"]
-    by_subject = numbers.groupby(trials["subject"], sort=False)
-    if by_subject.diff().median() != 1 or (numbers % 1 != 0).any():
-        return rank  # they count screens, or the like
-    if _restarts(trials):
-        span = numbers.max() - numbers.min() + 1
-        return _blocks_before(trials) * span + numbers - numbers.min() + 1
-    own_first = by_subject.transform("min")
-    return numbers - own_first.mask(own_first - numbers.min() < block, numbers.min()) + 1
