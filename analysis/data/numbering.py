@@ -74,6 +74,6 @@ def criterion_positions(
         return rank  # they count screens, or the like
     if _restarts(trials):
         span = numbers.max() - numbers.min() + 1
-        return _blocks_before(trials) * span + numbers - numbers.min() + 1
+        return _blocks_before(trials) * float(span) + numbers - float(numbers.min()) + 1
     own_first = by_subject.transform("min")
     return numbers - own_first.mask(own_first - numbers.min() < block, numbers.min()) + 1
