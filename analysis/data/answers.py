@@ -1,5 +1,7 @@
 """Data that have been read: the answers, and an account of them for the user to check."""
 
+from typing import Any
+
 import attrs
 import numpy as np
 import pandas as pd
@@ -7,7 +9,7 @@ import pandas as pd
 from cuelab.analysis.data.reading import Reading
 from cuelab.analysis.data.text import counted
 from cuelab.analysis.output.document import Document, Heading, table_of
-from cuelab.analysis.statistics.cells import Cell, probe_cells
+from cuelab.analysis.statistics.cells import Cell, Cells
 from cuelab.environments.study import Study
 from cuelab.environments.tasks import Choice
 from cuelab.learners.streams import Array
@@ -118,12 +120,17 @@ class Data:
         """Each subject's mean response in each cell that a contrast can name, or NaN."""
         means: dict[Cell, Array] = {}
         for group in self.study.groups:
-            cells, belongs = probe_cells(self.study.environment(group).schedule, group)
+            cells = Cells(self.study.environment(group).schedule, group)
             rows = self.answers[self.answers["group"] == group]
-            cell = belongs[rows["type"]] * len(self.study.outcomes) + rows["outcome"]
-            wide = rows.groupby(["subject", cell], sort=False)["response"].mean().unstack()
-            by_cell = wide.reindex(columns=range(len(cells))).to_numpy(float).T
-            means.update(zip(cells, by_cell, strict=True))
+            subject, names = pd.factorize(rows["subject"])
+            rows = rows.assign(subject=subject, row=cells.row_of_type[rows["type"]])
+            whole = _subjects_means(rows.assign(session=0), len(names))
+            found = whole | _subjects_means(rows, len(names))
+            nobody = np.full(len(names), np.nan)
+            for cell in cells.all:
+                outcome = self.study.outcomes.index(cell.outcome)
+                for part in (cell, *cells.by_session(cell)):
+                    means[part] = found.get((cells.row(cell), outcome, part.session or 0), nobody)
         return means
 
     def summary(self) -> Document:
@@ -140,3 +147,10 @@ class Data:
 
     def _repr_html_(self) -> str:
         return self.summary()._repr_html_()
+
+
+def _subjects_means(rows: pd.DataFrame, subjects: int) -> dict[Any, Array]:
+    """For each row of cells, outcome and session, the mean response of every subject."""
+    means = rows.groupby(["row", "outcome", "session", "subject"])["response"].mean()
+    table = means.unstack("subject").reindex(columns=range(subjects))
+    return dict(zip(table.index, table.to_numpy(float), strict=True))

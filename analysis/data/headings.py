@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from cuelab.analysis.cohort.wide import variable_names
 from cuelab.analysis.data.cues import CueReader
 from cuelab.analysis.data.text import spelling
 from cuelab.environments.study import Study
@@ -12,9 +13,28 @@ MOST_WORDS = 12
 _WORD = re.compile(r"(?:\([^()]*\)|\{[^{}]*\}|\*[0-9.]+|[^\s_.:,/|\[\]])+")
 _NUMBERED = re.compile(r"(?P<kind>session|sess|day|s|d|block|b|trial|t|rep|)(?P<number>[0-9]{1,6})")
 _PADDING = ("rating", "response", "resp", "mean", "cue", "test", "probe")
+_OUR_SESSION = re.compile(r"(.*?)(?:_s([0-9]{1,6}))?", re.DOTALL)
 _NAMED_OUTCOME = re.compile(r"(.+)>([^>]+)")
 
 Meaning = dict[str, str]  # the text of each role that a heading gives
+
+
+def _our_headings(study: Study) -> dict[str, Meaning]:
+    """The headings of our own wide.csv, in which `B>X` is spelled `B_then_X` for SPSS's sake."""
+    headings = {}
+    for protocol in study.protocols.values():
+        for phase, trial in protocol.trials:
+            label = phase.label(trial)
+            for outcome in study.outcomes:
+                meaning = {"phase": phase.name, "cues": label}
+                if len(study.outcomes) > 1:
+                    meaning["outcome"] = outcome
+                words = " ".join(meaning.values())
+                headings[variable_names([words])[0]] = meaning
+                if not trial.is_probe:  # ~ says that it is no probe, and nothing of its outcome
+                    trained = meaning | {"cues": f"{label}~"}
+                    headings[variable_names([f"{words} trials"])[0]] = trained
+    return headings
 
 
 class HeadingReader:
@@ -30,6 +50,7 @@ class HeadingReader:
 
     def __init__(self, study: Study, cues: CueReader) -> None:
         self.cues = cues
+        self.ours = _our_headings(study)
         self.names = {
             "phase": {spelling(name): name for name in study.phases},
             "condition": {spelling(name): name for name in study.groups},
@@ -38,6 +59,9 @@ class HeadingReader:
 
     def read(self, heading: str) -> Meaning | None:
         """What `heading` says, or None unless every word of it has a meaning in the design."""
+        stem, session = _OUR_SESSION.fullmatch(heading).groups("")  # type: ignore[union-attr]
+        if stem in self.ours:
+            return self.ours[stem] | ({"session": session} if session else {})
         if self.cues.read(heading).cues and not self._split_outcome(heading):
             return {"cues": heading}
         words = []

@@ -207,7 +207,8 @@ class Layout:
 
         parts: list[pd.DataFrame] = []
         for index, meaning in self.headings.items():
-            parts.append(rows.assign(**meaning, response=responses[index])[~no_one])
+            unasked = _of_another_group(rows, responses[index])
+            parts.append(rows.assign(**meaning, response=responses[index])[~(no_one | unasked)])
         return pd.concat(parts).sort_index(kind="stable").astype(object)
 
     def _record_columns(self) -> None:
@@ -215,7 +216,8 @@ class Layout:
             self.log.remark(f"The file is an export from {self.table.program}.")
         taken = [_as_role(name, role) for role, name in self.roles.items()]
         for index, meaning in self.headings.items():
-            taken.append(_as_role(self.table.names[index], " ".join(meaning.values())))
+            words = " ".join(meaning.values()).replace("~", "")
+            taken.append(_as_role(self.table.names[index], words))
         self.log.remark(f"Columns used: {listing(taken, 30)}.")
         used = self._used()
         unused = [name for i, name in enumerate(self.table.names) if name and i not in used]
@@ -225,6 +227,13 @@ class Layout:
 
 def _as_role(name: str, role: str) -> str:
     return name if spelling(name) == spelling(role) else f"{name} as {role}"
+
+
+def _of_another_group(rows: pd.DataFrame, responses: Any) -> Any:
+    """A mask of the rows whose whole group has left empty a column that others have filled."""
+    filled = pd.Series(responses != "", rows.index)
+    in_group = filled.groupby([rows["group"], rows["condition"]]).transform("any")
+    return ~in_group.to_numpy(bool) & filled.any()
 
 
 def _check_one_row_each(rows: pd.DataFrame) -> None:

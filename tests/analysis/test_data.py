@@ -17,6 +17,8 @@ from cuelab import InputError, Study
 from cuelab.analysis.data.reader import read_data
 from cuelab.analysis.data.reading import Reading
 from cuelab.analysis.output.csv_writer import write_csv
+from cuelab.analysis.planning.variability import in_pilot
+from cuelab.analysis.statistics.contrasts import Contrast
 from cuelab.commands.data_options import reading_of
 
 SMALL = Study("8A+ | 8AX+")
@@ -358,6 +360,35 @@ def test_our_own_tables_read_back_with_no_options(design, task, tmp_path):
     taught = found["value"].notna()
     assert taught.any()
     assert found["value"][taught].tolist() == result.trials["value"][taught].tolist()
+
+
+@pytest.mark.parametrize(
+    ("design", "task"),
+    [
+        ({"few": "a: 2A+ / A? [2 sessions] | X?", "more": "a: 2A+ [3 sessions] | Y?"}, "rating"),
+        ("3A>(rash) / 3A>(fever) / 2B- [2 times] | 1st test: A? B?", "choice"),
+        ("2A+ / 2B- [until 90%, at most 9 blocks] | 2AB~ | test: 2A-", "choice"),
+        ("4B>X+ / 2A*0.5+ / 2- [2 sessions, in context K] | B>X? A'? (tone)(light)?", "rate"),
+    ],
+)
+def test_our_own_wide_table_reads_back_with_no_options(design, task, tmp_path):
+    study = Study(design, subjects=3, learner=RW, task={"kind": task, "bias_sd": 0.3})
+    result = cuelab.simulate(study, rng=1)
+    write_csv(result.wide, tmp_path / "wide.csv")
+    found = read_data(tmp_path / "wide.csv", study).cell_means()
+    written = [
+        cell for cell in result.by_session(training=True) if cell.session or not cell.training
+    ]
+    assert written
+    for cell, means in result.means_in(written).items():
+        np.testing.assert_allclose(found[cell], means)
+
+
+def test_a_pilot_serves_a_contrast_on_training_trials():
+    study = Study("a: 2A+ [2 sessions]", learner=RW)
+    rows = pd.DataFrame({"id": [1, 2, 3], "a_A_s1": [20, 30, 40], "a_A_s2": [60, 60, 60]})
+    contrast = Contrast.parse("A[a, session 2] - A[a, session 1]", study)
+    assert in_pilot(study, contrast, rows, None)[0] == pytest.approx(10)
 
 
 def test_a_study_keeps_the_choices(read, tmp_path, monkeypatch):
