@@ -53,7 +53,7 @@ def load(
     text = os.fspath(source).strip()
     if text.lower() in library.names():
         return build(_read_toml(library.path(text.lower())), settings)
-    if os.path.exists(text) or text.lower().endswith((*SUFFIXES, ".xls")):  # noqa: PTH110
+    if os.path.exists(text) or text.lower().endswith(SUFFIXES):  # noqa: PTH110
         with place(text):
             return read_file(Path(text), settings, dialect=dialect)
     if re.fullmatch(r"[\w./\\~ -]*\w", text) and re.search("[a-z]{4}", text):

@@ -10,7 +10,8 @@ from cuelab.protocols.notation import TYPOGRAPHY
 from cuelab.protocols.orientation import phases_are_rows
 from cuelab.protocols.sheets import Row
 
-_SURELY_TRIALS = re.compile(r"\d+\S*[-+]|\S+\?")  # 'A+' alone may well name a group
+# In our notation or calmr's. 'A+' alone may well name a group.
+_SURELY_TRIALS = re.compile(r"\d+\S*[-+]|\S+\?|!?\d+\S*(\(US|#[A-Z(])")
 
 
 def find_grid(rows: Sequence[Row]) -> Grid:

@@ -74,6 +74,7 @@ def test_a_workbook_with_a_title(tmp_path):
         ("g,8A+\nh,8B+\n", "no header"),
         ("group,a\ng,8A+\ng,8B+\n", "row 3"),
         ("group,a\ng,8A+ / Ham+\n", "row 2: column 'a'"),
+        ("P1,P2\n10A>(US)/5B,1#A\n", "first column holds trials"),
         ("one,two\n8A+,8AX+\n", "first column holds trials"),
         ("group,a\ng,10A>B\nh,10AB\n", "--dialect calmr"),
         (b"group,a\n\x81\x8d,8A+\n", "Save it again as UTF-8"),
