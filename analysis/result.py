@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING
 import attrs
 
 from cuelab.analysis.cohort.run import TABLES, Run
+from cuelab.analysis.plots.selection import check_figure
 from cuelab.analysis.statistics.contrasts import Contrast
+from cuelab.analysis.statistics.factorial import usual_analyses
 from cuelab.environments.cohort import Progress, plan, run_cohort
 from cuelab.environments.files import Source, load
 from cuelab.environments.study import Study
@@ -63,6 +65,7 @@ def simulate(
     study, seed = prepare(study, rng, subjects)
     for text in study.contrasts:
         Contrast.parse(text, study)
+    check_figure(study)
     groups = run_cohort(plan(study, seed), threads=threads, progress=progress)
     return Result(study, seed, groups, threads)
 
@@ -78,14 +81,21 @@ class Result(Run):
         Gives the same numbers again.
     responses, trials, weights, models, subjects, criteria, means, contrasts : DataFrame
         Tidy tables, each built when it is first read.
+    session_means, wide : DataFrame
+        The means in every phase and session, and a table with a row for each subject.
     """
 
-    def summary(self) -> "Document":
-        """The design as it was read, the means, the rules chosen, the contrasts and the seed."""
-        from cuelab.analysis.output.document import Document
-        from cuelab.analysis.output.summary import design, results
+    def summary(self, *, anova: bool = False) -> "Document":
+        """The design as it was read, the means, the rules chosen, the contrasts and the seed.
 
-        return Document(*design(self.study), *results(self))
+        Parameters
+        ----------
+        anova : bool
+            Whether to add the ANOVA of the tests, and one for each phase with sessions.
+        """
+        from cuelab.analysis.output.summary import of_run
+
+        return of_run(self, usual_analyses(self.study) if anova else ())
 
     def plot(self) -> "Figure":
         """The group comparison."""
@@ -100,6 +110,7 @@ class Result(Run):
         *,
         figure_format: str = "png",
         tables: Sequence[str] = TABLES,
+        anova: bool = False,
     ) -> list[str]:
         """Write the tables, the figure, the report and a study file that reruns them.
 
@@ -108,9 +119,12 @@ class Result(Run):
         folder : str or path
             Where to write. A file there that cuelab did not write is never replaced.
         figure_format : {"png", "svg", "pdf"}
-            Of the figure.
+            Of the figures.
         tables : list of str
-            Which of the main tables to write.
+            Which of "responses", "trials", "weights" and "models" to write. Add "wide" for a row
+            for each subject, and "state" for the learner's state however large it is.
+        anova : bool
+            Whether to write the ANOVAs that `summary` gives.
 
         Returns
         -------
@@ -119,7 +133,8 @@ class Result(Run):
         """
         from cuelab.analysis.output.saving import save_run
 
-        return save_run(self, folder, figure_format, tables)
+        analyses = usual_analyses(self.study) if anova else ()
+        return save_run(self, folder, figure_format, tables, analyses=analyses)
 
     def __repr__(self) -> str:
         return str(self.summary())

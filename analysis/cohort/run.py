@@ -16,12 +16,14 @@ from cuelab.analysis.statistics.contrasts import Contrast
 from cuelab.analysis.statistics.factorial import Chosen, Factorial
 from cuelab.environments.batch import AT_END_OF_PHASE, Batch, Detail
 from cuelab.environments.cohort import Group, run_cohort
+from cuelab.environments.limits import table_rows
 from cuelab.environments.study import Study
 from cuelab.environments.subject import Subject
 from cuelab.learners.streams import Array
 from cuelab.protocols.errors import InputError, find, whole_number
 
 TABLES: tuple[str, ...] = ("responses", "trials", "weights", "models")
+SMALL = 2_000_000  # values, of a closer look that nobody asked for
 
 
 @attrs.frozen(slots=False, eq=False, repr=False)
@@ -48,6 +50,14 @@ class Run:
         if detail not in self._reruns:
             self._reruns[detail] = run_cohort(self.batches, detail, threads=self.threads)
         return self._reruns[detail]
+
+    def rows(self, detail: Detail) -> int:
+        """How many rows the table of a `detail` has, at most."""
+        return sum(table_rows(batch, detail) * len(batch) for batch in self.batches)
+
+    def is_small(self, detail: Detail) -> bool:
+        """Whether a closer look at some `detail` is cheap enough to take unasked."""
+        return self.rows(detail) <= SMALL
 
     # Tables.
 

@@ -20,6 +20,7 @@ MAX_ROWS = 80
 MAX_CELL = 300
 HEADINGS = {"se": "SE", "r_squared": "R²", "low": "95% low", "high": "95% high"}
 PLAIN_SIGNS = {"─": "-", "−": "-", "–": "-", "η": "eta", "²": "^2", "±": "+/-", "…": "..."}
+PLAIN_SIGNS |= {"█": "#", "·": ".", "▲": "^", "×": "x", "ε": "epsilon"}
 
 
 class Heading(NamedTuple):
@@ -67,7 +68,7 @@ def _shortened(table: Table) -> Table:
 
 
 def _is_number(cell: str) -> bool:
-    return cell.lstrip("-<").replace(".", "", 1).rstrip("%").isdigit() or cell in ("", "–")
+    return cell.lstrip("-<>").replace(".", "", 1).rstrip("%").isdigit() or cell in ("", "–")
 
 
 def _grid(table: Table) -> Grid:

@@ -2,11 +2,12 @@
 
 import base64
 import html
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from cuelab.analysis.cohort.run import Run
 from cuelab.analysis.output import summary
 from cuelab.analysis.output.document import Document, Heading
+from cuelab.analysis.statistics.factorial import Factorial
 from cuelab.environments.tasks import Rating, Suppression, Task
 from cuelab.protocols.errors import listing
 
@@ -59,6 +60,7 @@ def methods(result: Run) -> str:
         f"Each subject was a {learner.described}{source},",
         f"with {summary.settings(learner.main_settings())}.",
     ]
+    sentences += summary.procedure(study)
     if len(learner.candidates) > 1 and study.evidence_phases:
         sentences.append(f"Evidence between the rules came from {listing(study.evidence_phases)}.")
     if study.spread:
@@ -66,13 +68,16 @@ def methods(result: Run) -> str:
     return " ".join([*sentences, _measurement(study.suited_task)])
 
 
-def page(result: Run, figures: Mapping[str, bytes]) -> str:
+def page(result: Run, figures: Mapping[str, bytes], analyses: Sequence[Factorial] = ()) -> str:
     """The report on `result`, as HTML. `figures` has each PNG under its description."""
     study = result.study
     images = "".join(image(png, description) for description, png in figures.items())
     before = Document(*summary.design(study), Heading("Figures"))
     after = Document(
-        *summary.results(result), *summary.parameters(study), Heading("Methods"), methods(result)
+        *summary.results(result, analyses),
+        *summary.parameters(study),
+        Heading("Methods"),
+        methods(result),
     )
     return (
         '<!doctype html><html lang="en"><head><meta charset="utf-8">'

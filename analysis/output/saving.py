@@ -1,13 +1,16 @@
 """The files of a run: tables, figure, report, and the study that reruns them."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 import attrs
+import pandas as pd
 
 from cuelab.analysis.cohort.run import TABLES, Run
 from cuelab.analysis.output.folder import FIGURE_FORMATS, Content, Folder, Maker
+from cuelab.analysis.statistics.cells import design_has_sessions
+from cuelab.analysis.statistics.factorial import Factorial
 from cuelab.environments.cohort import Progress, plan
 from cuelab.environments.files import to_toml
 from cuelab.environments.limits import check_rows
@@ -15,18 +18,26 @@ from cuelab.environments.study import Study
 from cuelab.protocols.errors import InputError, find
 
 COMMAND = "run"
+ON_REQUEST = ("wide", "state")
+MOST_STATE_ROWS = 500_000  # of a state-NAME.csv that nobody asked for: about 30 MB
 _EXTRA_TABLES = ("attention", "criteria", "subjects", "means", "contrasts")
 
 
 def chosen_tables(tables: Sequence[str]) -> list[str]:
     """The names of `tables`, as cuelab spells them."""
-    return [find("table", name, TABLES) for name in tables]
+    return [find("table", name, (*TABLES, *ON_REQUEST)) for name in tables]
 
 
-def file_names(figure_format: str, tables: Sequence[str]) -> list[str]:
-    """The files that a run may write, given its figure's format and the tables asked for."""
+def file_names(
+    study: Study, figure_format: str, tables: Sequence[str], analyses: Sequence[Factorial] = ()
+) -> list[str]:
+    """The files that a run may write, given its figures' format and what was asked for."""
     form = find("figure format", figure_format, FIGURE_FORMATS)
-    names = [f"{name}.csv" for name in (*chosen_tables(tables), *_EXTRA_TABLES)]
+    stems = [name for name in chosen_tables(tables) if name != "state"]
+    stems += [*_EXTRA_TABLES, *("anova", "anova-training")[: len(analyses)]]
+    names = [f"{stem}.csv" for stem in stems]
+    if design_has_sessions(study):
+        names += ["sessions.csv", f"sessions.{form}"]
     return [*names, "figure.png", f"figure.{form}", "report.html", "study.toml"]
 
 
@@ -40,26 +51,113 @@ def check_table_sizes(study: Study, tables: Sequence[str]) -> None:
         for detail in ("weights", "trials"):
             if detail in names:
                 check_rows(batches, detail)
+        if "wide" in names and design_has_sessions(study):
+            check_rows(batches, "trials")
     except InputError as error:
         raise InputError(
             f"{error} Or write only the small tables: --tables responses,models."
         ) from None
 
 
-def _report(result: Run, comparison: bytes, *, curves: bool) -> str:
-    """The report's page. `comparison` is the main figure, as a PNG."""
-    from cuelab.analysis.output.report import page
+def _state_tables(result: Run, tables: Sequence[str]) -> list[str]:
+    """The variables of the learner's state that get a file."""
+    if "state" in tables:
+        return result.own_variables
+    if "weights" in tables:
+        return [name for name in result.own_variables if result.rows(name) <= MOST_STATE_ROWS]
+    return []
+
+
+def _with_sessions(result: Run, tables: Sequence[str]) -> bool:
+    return design_has_sessions(result.study) and ("trials" in tables or result.is_small("trials"))
+
+
+def left_out(result: Run, tables: Sequence[str]) -> list[str]:
+    """A sentence for each file that is too large to write unasked."""
+    tables = chosen_tables(tables)
+    sentences = []
+    for name in result.own_variables if "weights" in tables else ():
+        if name not in _state_tables(result, tables):
+            sentences.append(
+                f"state-{name}.csv would have {result.rows(name):,} rows, so it is left out. To "
+                "write it, add state to --tables."
+            )
+    return sentences
+
+
+def _curves(result: Run) -> dict[str, bytes]:
+    """The figures that follow the learner trial by trial, as PNGs under their descriptions."""
     from cuelab.analysis.plots.curves import learning_curves
-    from cuelab.analysis.plots.groups import evidence_ratios
+    from cuelab.analysis.plots.evidence import evidence_curves
+    from cuelab.analysis.plots.groups import has_evidence
+    from cuelab.analysis.plots.state import state_plot
+    from cuelab.analysis.plots.style import render
+
+    figures = {"Learning curves": learning_curves(result)}
+    for name in result.own_variables:
+        if result.is_small(name):
+            figures[f"The learner's {name}"] = state_plot(result, name)
+    if has_evidence(result.study):
+        figures["Evidence between the rules, trial by trial"] = evidence_curves(result)
+    return {description: render(figure, "png", 130) for description, figure in figures.items()}
+
+
+def _report(
+    result: Run, main: Mapping[str, bytes], analyses: Sequence[Factorial], *, curves: bool
+) -> str:
+    """The report's page. `main` has the figures that are drawn already."""
+    from cuelab.analysis.output.report import page
+    from cuelab.analysis.plots.groups import evidence_ratios, has_evidence
     from cuelab.analysis.plots.style import figure_of, render
 
-    figures = {"Mean response to each probe, by group": comparison}
+    figures = dict(main)
     if curves:
-        figures["Learning curves"] = render(learning_curves(result), "png", 130)
-    if len(result.study.learner.candidates) > 1 and result.study.evidence_phases:
+        figures |= _curves(result)
+    if has_evidence(result.study):
         evidence = figure_of(evidence_ratios(result))
         figures["Evidence between the rules"] = render(evidence, "png", 130)
-    return page(result, figures)
+    return page(result, figures, analyses)
+
+
+def _anova_tables(result: Run, analyses: Sequence[Factorial]) -> dict[str, Content]:
+    """The first analysis has a file of its own, and the others share one."""
+    tables = [each.table(result.means_in(each.cells)) for each in analyses]
+    files: dict[str, Content] = {}
+    if tables:
+        files["anova.csv"] = tables[0]
+    if tables[1:]:
+        phases = [each.name for each in analyses[1:]]
+        stacked = pd.concat(tables[1:], keys=phases, names=["phase"])
+        files["anova-training.csv"] = stacked.reset_index("phase")
+    return files
+
+
+def _tables(result: Run, names: Sequence[str]) -> dict[str, Content | Maker | None]:
+    """The large ones are made only as they are written."""
+    files: dict[str, Content | Maker | None] = {}
+    for name in (*names, "subjects", "means"):
+        if name != "state":
+            files[f"{name}.csv"] = partial(getattr, result, name)
+    if "weights" in names and result.has_attention:
+        files["attention.csv"] = partial(getattr, result, "attention")
+    if _with_sessions(result, names):
+        files["sessions.csv"] = partial(getattr, result, "session_means")
+    if len(result.criteria):
+        files["criteria.csv"] = result.criteria
+    for name in _state_tables(result, names):
+        files[f"state-{name}.csv"] = partial(result.state, name)
+    if result.study.contrasts:
+        files["contrasts.csv"] = result.contrasts
+    return files
+
+
+def _outdated(folder: Folder) -> list[str]:
+    """Every file that an earlier run may have written."""
+    stems = [*TABLES, *_EXTRA_TABLES, "wide", "sessions", "anova", "anova-training"]
+    names = [f"{stem}.csv" for stem in stems]
+    for form in FIGURE_FORMATS:
+        names += [f"figure.{form}", f"sessions.{form}"]
+    return names + [path.name for path in folder.path.glob("state-*.csv")]
 
 
 def save_run(
@@ -68,36 +166,32 @@ def save_run(
     figure_format: str,
     tables: Sequence[str],
     progress: Progress | None = None,
+    analyses: Sequence[Factorial] = (),
 ) -> list[str]:
     """Write a run's files, as `Result.save` describes. Returns their names."""
     from cuelab.analysis.plots.groups import group_comparison
+    from cuelab.analysis.plots.responses import response_curves
     from cuelab.analysis.plots.style import figure_of, render
 
     form = find("figure format", figure_format, FIGURE_FORMATS)
     names = chosen_tables(tables)
     check_table_sizes(result.study, names)
-    figure = figure_of(group_comparison(result))
-    png = render(figure, "png")
+    files = _tables(result, names)
+    files.update(_anova_tables(result, analyses))
 
-    def attention() -> Content | None:
-        if "weights" in names and result.has_attention:
-            return result.attention
-        return None
-
-    files: dict[str, Content | Maker | None] = {}
-    for name in (*names, "subjects", "means"):
-        files[f"{name}.csv"] = partial(getattr, result, name)
-    files["attention.csv"] = attention
-    files["criteria.csv"] = result.criteria if len(result.criteria) else None
-    for name in result.own_variables if "weights" in names else ():
-        files[f"state-{name}.csv"] = partial(result.state, name)
-    files["contrasts.csv"] = result.contrasts if result.study.contrasts else None
+    bars = figure_of(group_comparison(result))
+    png = render(bars, "png")
+    main = {"Mean response to each probe, by group": png}
     files["figure.png"] = png
     if form != "png":
-        files[f"figure.{form}"] = render(figure, form)
-    files["report.html"] = partial(_report, result, png, curves="weights" in names)
-    files["study.toml"] = to_toml(attrs.evolve(result.study, seed=result.seed))
+        files[f"figure.{form}"] = render(bars, form)
+    if _with_sessions(result, names):
+        curves = response_curves(result)
+        png = render(curves, "png")
+        main["Mean response by session"] = png
+        files[f"sessions.{form}"] = png if form == "png" else render(curves, form)
 
-    outdated = [f"{name}.csv" for name in TABLES]
-    outdated += [f"figure.{other}" for other in FIGURE_FORMATS]
-    return Folder(folder).write(COMMAND, files, replaces=outdated, progress=progress)
+    files["report.html"] = partial(_report, result, main, analyses, curves="weights" in names)
+    files["study.toml"] = to_toml(attrs.evolve(result.study, seed=result.seed))
+    target = Folder(folder)
+    return target.write(COMMAND, files, replaces=_outdated(target), progress=progress)

@@ -6,19 +6,24 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from cuelab import __version__
 from cuelab.analysis.cohort.run import Run
 from cuelab.analysis.output.document import Document, Element, Heading, table_of, text_of
+from cuelab.analysis.output.timelines import is_timed, timelines_as_text
 from cuelab.analysis.statistics import diagnostics
-from cuelab.analysis.statistics.contrasts import PREDICTED
+from cuelab.analysis.statistics.contrasts import PREDICTED, Contrast
+from cuelab.analysis.statistics.factorial import Factorial
 from cuelab.environments.study import Study
 from cuelab.learners.parts import Part
 from cuelab.protocols import library
+from cuelab.protocols.design import timing_notes
 from cuelab.protocols.errors import listing
 
 SLIGHT = 0.05  # of an outcome: a prediction clipped by less is not worth a remark
+MOST_SESSIONS = 12  # side by side
 SIMULATED = "Simulated subjects: these are a model's predictions, and not data."
 UNTESTED = (
     "A predicted difference is what the model expects of the average subject. It takes a p value "
@@ -93,7 +98,24 @@ def design(study: Study) -> list[Element]:
         elements.append(study.description)
     if study.citation:
         elements.append(study.citation)
-    return [*elements, "", study.table()]
+    return [*elements, "", study.table(), *procedure(study)]
+
+
+def procedure(study: Study) -> list[str]:
+    """What the design table leaves unsaid: timing, counterbalancing, factors and treatments."""
+    sentences = []
+    if study.timing.settings():
+        times = listing(timing_notes(study.timing))
+        sentences.append(f"Timing, unless a phase has its own: {times}.")
+    if study.counterbalance:
+        roles = [f"{role} is {' / '.join(names)}" for role, names in study.counterbalance.items()]
+        sentences.append(f"Counterbalanced over subjects, in turn: {listing(roles)}.")
+    for factor, levels in study.factors.items():
+        named = [f"{level} ({listing(groups)})" for level, groups in levels.items()]
+        sentences.append(f"Factor {factor}: {listing(named)}.")
+    for group, values in study.treatments.items():
+        sentences.append(f"Treatment of the group {group}: {settings(values)}.")
+    return sentences
 
 
 def parameters(study: Study) -> list[Element]:
@@ -109,8 +131,11 @@ def parameters(study: Study) -> list[Element]:
 
 
 def describe(study: Study) -> Document:
-    """A study before it is run: its design, evidence phases, parameters and contrasts."""
-    elements = [*design(study), *diagnostics.design_remarks(study), *parameters(study)]
+    """A study before it is run: its design, timelines, parameters and contrasts."""
+    elements = [*design(study), *diagnostics.design_remarks(study)]
+    if is_timed(study):
+        elements += timelines_as_text(study)
+    elements += parameters(study)
     if study.contrasts:
         elements += [Heading("Contrasts"), *study.contrasts]
     return Document(*elements)
@@ -119,9 +144,11 @@ def describe(study: Study) -> Document:
 def _responses(result: Run) -> list[Element]:
     means, task = result.means, result.study.suited_task
     constant = [name for name in ("phase", "outcome") if means[name].nunique() == 1]
+    if means["n"].eq(means["group"].map(result.study.subjects)).all():
+        constant.append("n")
     elements: list[Element] = [
         Heading(f"Mean {task.measure}, and the prediction behind it"),
-        table_of(means.drop(columns=[*constant, "n"])),
+        table_of(means.drop(columns=constant)),
     ]
     low, high = task.unclipped
     prediction = means["prediction"] / result.study.learner.outcome_unit
@@ -130,6 +157,48 @@ def _responses(result: Run) -> list[Element]:
             f"Some predictions lie past an end of the scale, so their {task.measure} is clipped."
         )
     return elements
+
+
+def _sessions(result: Run) -> list[Element]:
+    """Training in each phase that states its sessions, with the sessions side by side."""
+    phases = []
+    for protocol in result.study.groups.values():
+        phases += [phase.name for phase in protocol.phases if phase.sessions > 1]
+    if not phases or not result.is_small("trials"):
+        return []
+    means = result.session_means
+    means = means[means["phase"].isin(phases) & (means["kind"] == "training")]
+    if means.empty:
+        return []
+    keys = [name for name in ("group", "outcome") if means[name].nunique() > 1]
+    table = means.pivot_table("mean", ["phase", *keys, "cues"], "session", sort=False)
+    shown = np.linspace(0, table.shape[1] - 1, MOST_SESSIONS).round().astype(int)
+    return [
+        Heading(f"Mean {result.study.task.measure} in training, by session"),
+        table_of(table.iloc[:, np.unique(shown)].reset_index()),
+    ]
+
+
+def _criteria(result: Run) -> list[Element]:
+    """How long subjects took to meet each criterion, and who never did."""
+    rows, failures = [], []
+    for (group, phase), subjects in result.criteria.groupby(["group", "phase"], sort=False):
+        trials = subjects.loc[subjects["reached"], "trials"]
+        span = f"{trials.min()} to {trials.max()}" if len(trials) else "–"
+        reached = f"{len(trials)} of {len(subjects)}"
+        rows.append((group, phase, reached, trials.mean(), trials.std(), span))
+        never = subjects[~subjects["reached"]]
+        if len(never):
+            failures.append(
+                f"Never met the criterion of {phase}, in {never['trials'].max()} trials: "
+                f"{listing(never['id'])}."
+            )
+    if not rows:
+        return []
+    if failures:
+        failures.append("They are left out of the trials to criterion, and of nothing else.")
+    table = pd.DataFrame(rows, columns=["group", "phase", "reached", "mean", "SD", "range"])
+    return [Heading("Trials to criterion"), table_of(table), *failures]
 
 
 def _rules(result: Run) -> list[Element]:
@@ -162,8 +231,45 @@ def _statistics(row: Mapping[Any, Any]) -> dict[str, str | float]:
         shown["95% interval"] = f"{text_of(row['low'])} to {text_of(row['high'])}"
     shown["effect"] = f"{row['effect_measure']} {row['effect_size']:z.2f}"
     shown["test"] = f"{row['test']}({df}) = {row['statistic']:z.2f}"
-    shown["p"] = "<0.001" if row["p"] < 0.001 else row["p"]
+    shown["p"] = _p(row["p"])
+    shown["BF10"] = ">1000" if row["bayes_factor"] > 1000 else row["bayes_factor"]
     return shown
+
+
+def _p(p: float) -> str | float:
+    return "<0.001" if p < 0.001 else p
+
+
+def _df(df: float) -> str:
+    return f"{df:.2f}".removesuffix(".00")
+
+
+def anova(result: Run, analysis: Factorial) -> list[Element]:
+    """One analysis of variance, as a paper would give it."""
+    table = analysis.table(result.means_in(analysis.cells))
+    tested = table[np.isfinite(table["F"])]
+    shown = {
+        "effect": tested["effect"],
+        "F": tested["F"].map("{:.2f}".format),
+        "df": [f"{_df(df1)}, {_df(df2)}" for df1, df2 in tested[["df1", "df2"]].to_numpy()],
+        "p": tested["p"].map(_p),
+        "partial η²": tested["partial_eta_squared"],
+    }
+    notes = list(analysis.notes)
+    method = "Type III sums of squares"
+    if (tested["epsilon"] < 1).any():
+        shown["ε"] = tested["epsilon"]
+        method += ", with df and p corrected by Greenhouse and Geisser's ε"
+    if len(tested) < len(table):
+        untested = listing(table["effect"].drop(tested.index))
+        notes.append(f"Subjects do not differ on these, so they have no test: {untested}.")
+    return [
+        Heading(f"ANOVA of {analysis.name}"),
+        analysis.described,
+        table_of(pd.DataFrame(shown)),
+        f"{method}.",
+        *notes,
+    ]
 
 
 def sources(variability: Iterable[str]) -> list[str]:
@@ -190,13 +296,31 @@ def contrasts(table: pd.DataFrame, study: Study) -> list[Element]:
     return elements
 
 
-def results(result: Run) -> list[Element]:
-    """The means, the rules chosen, the contrasts, any remarks, and the seed."""
-    return [
-        *_responses(result),
-        *_rules(result),
-        *contrasts(result.contrasts, result.study),
-        "",
-        *result.remarks,
-        provenance(result.seed),
-    ]
+def _missing_scores(result: Run) -> list[str]:
+    """A remark on each contrast that names a block which some subjects never had."""
+    remarks = []
+    for text in result.study.contrasts if len(result.criteria) else ():
+        scores = np.concatenate(result.scores(Contrast.parse(text, result.study)))
+        missing = np.isnan(scores).sum()
+        if missing:
+            remarks.append(
+                f"{text} leaves out the {missing} of {len(scores)} subjects who had already met "
+                "the criterion."
+            )
+    return remarks
+
+
+def results(result: Run, analyses: Sequence[Factorial] = ()) -> list[Element]:
+    """The means, the rules chosen, the contrasts, any `analyses`, any remarks, and the seed."""
+    elements = [*_sessions(result), *_criteria(result), *_responses(result), *_rules(result)]
+    elements += [*contrasts(result.contrasts, result.study), *_missing_scores(result)]
+    for analysis in analyses:
+        elements += anova(result, analysis)
+    if analyses and not result.study.contrasts:
+        elements += sources([", ".join(result.study.variability)])
+    return [*elements, "", *result.remarks, provenance(result.seed)]
+
+
+def of_run(result: Run, analyses: Sequence[Factorial] = ()) -> Document:
+    """The design, and then the `results`."""
+    return Document(*design(result.study), *results(result, analyses))

@@ -134,7 +134,9 @@ class Goal:
 
     def score(self, groups: dict[str, Protocol], seed: int) -> float:
         """How well the design `groups` meets this goal. More is better."""
-        studies = [attrs.evolve(study, groups=groups, contrasts=()) for study in self.studies]
+        studies = []
+        for study in self.studies:
+            studies.append(attrs.evolve(study, groups=groups, contrasts=(), figure={}))
         if self.contrast is not None:
             return self._effect_size(studies[0], Contrast.parse(self.contrast, studies[0]), seed)
         first = simulate(studies[0], rng=seed, subjects=self.subjects, threads=1).cells

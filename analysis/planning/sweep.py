@@ -91,7 +91,7 @@ def _rows_at(
 ) -> list[dict[Any, Any]]:
     """The table's rows for one point of the grid."""
     with place(_named(point)):
-        study = attrs.evolve(_at(study, point), contrasts=())
+        study = attrs.evolve(_at(study, point), contrasts=(), figure={})
         result = simulate(study, rng=point.get("seed", seed), threads=1)
         if contrast is None:
             return result.means.to_dict("records")

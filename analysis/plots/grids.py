@@ -1,5 +1,6 @@
 """The figures of sweeps, and heat maps."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -38,31 +39,25 @@ def heat_map(
     numbers = values.to_numpy(float)
     image = ax.imshow(numbers, aspect="auto", **scale)
     for axis, names in ((ax.xaxis, values.columns), (ax.yaxis, values.index)):
-        step = -(-len(names) // 8)
-        axis.set_ticks(
-            range(0, len(names), step), [plain(_short(name), 18) for name in names[::step]]
-        )
+        step = math.ceil(len(names) / 8)
+        labels = [plain(_short(name), 18) for name in names[::step]]
+        axis.set_ticks(range(0, len(names), step), labels)
         axis.set_label_text(plain(names.name or ""))
-    inks = np.where(
-        np.asarray(image.cmap(image.norm(numbers)))[..., :3] @ [0.3, 0.6, 0.1] < 0.5,
-        "white",
-        "black",
-    )
-    small = max(numbers.shape) <= 8
-    for (row, column), value in np.ndenumerate(numbers if small else numbers[:0]):
-        text = f"{value:z.2f}" if abs(value) < 10 else f"{value:.0f}"
-        ax.text(
-            column, row, text, ha="center", va="center", fontsize="small", color=inks[row, column]
-        )
+
+    red_green_blue = np.asarray(image.cmap(image.norm(numbers)))[..., :3]
+    is_dark = red_green_blue @ [0.3, 0.6, 0.1] < 0.5
+    inks = np.where(is_dark, "white", "black")
+    is_small = max(numbers.shape) <= 8
+    if is_small:
+        for (row, column), value in np.ndenumerate(numbers):
+            text = f"{value:z.2f}" if abs(value) < 10 else f"{value:.0f}"
+            ink = inks[row, column]
+            ax.text(column, row, text, ha="center", va="center", fontsize="small", color=ink)
     if marks is not None:
         rows, columns = np.nonzero(marks.to_numpy(bool))
-        ax.scatter(
-            columns,
-            rows + 0.3 * small,
-            min(9, 300 / max(numbers.shape)),
-            inks[rows, columns],
-            linewidths=0,
-        )
+        beside_the_number = 0.3 * is_small
+        size = min(9, 300 / max(numbers.shape))
+        ax.scatter(columns, rows + beside_the_number, size, inks[rows, columns], linewidths=0)
     figure_of(ax).colorbar(image, ax=ax, label=plain(label))
 
 
@@ -70,21 +65,17 @@ def _lines(ax: Axes, table: pd.DataFrame, x: str, by: list[str]) -> None:
     """The columns `y` and `error` against `x`, with a line for each combination of `by`."""
     numeric = table[x].dtype.kind in "iuf"
     every = list(table.groupby(row_names(table, by), sort=False))
-    lines = every[:: -(-len(every) // MOST_LINES)]
+    lines = every[:: math.ceil(len(every) / MOST_LINES)]
     shades = colours(len(lines))
     for (_, rows), shade in zip(lines, shades, strict=True):
-        points = rows.sort_values(x) if numeric else rows
-        at = points[x] if numeric else [plain(name, 14) for name in points[x]]
-        form = "o-" if numeric else "o"
-        ax.errorbar(
-            at,
-            points["y"],
-            points["error"].fillna(0),
-            fmt=form,
-            markersize=4,
-            color=shade,
-            capsize=2,
-        )
+        if numeric:
+            points = rows.sort_values(x)
+            at, form = list(points[x]), "o-"
+        else:
+            points = rows
+            at, form = [plain(name, 14) for name in rows[x]], "o"
+        error = points["error"].fillna(0)
+        ax.errorbar(at, points["y"], error, fmt=form, markersize=4, color=shade, capsize=2)
     if len(lines) > 1:
         title = ", ".join(name for name in by if table[name].nunique() > 1)
         some = f" ({len(lines)} of {len(every)})" if len(lines) < len(every) else ""
@@ -96,14 +87,11 @@ def _facets(table: pd.DataFrame, by: list[str]) -> list[tuple[str, pd.DataFrame]
     """The first few combinations of `by`, each with its title."""
     if not by:
         return [("", table)]
-    parts = list(table.groupby(by, sort=False))
-    titles = (
-        ", ".join(f"{n} = {_short(v)}" for n, v in zip(by, key, strict=True)) for key, _ in parts
-    )
-    return [
-        (plain(title), part)
-        for title, (_, part) in zip(titles, parts[: MOST_PANELS - 1], strict=False)
-    ]
+    facets = []
+    for values, part in list(table.groupby(by, sort=False))[: MOST_PANELS - 1]:
+        settings = [f"{name} = {_short(value)}" for name, value in zip(by, values, strict=True)]
+        facets.append((plain(", ".join(settings)), part))
+    return facets
 
 
 def _numeric_first(table: pd.DataFrame, varied: list[str]) -> list[str]:
@@ -111,11 +99,13 @@ def _numeric_first(table: pd.DataFrame, varied: list[str]) -> list[str]:
 
 
 def swept_means(table: pd.DataFrame, varied: list[str], measure: str) -> Figure:
+    """Each test's mean along the first numeric setting, with a panel for each of the others."""
     x, *others = _numeric_first(table, varied)
     facets = _facets(table.assign(y=table["mean"], error=table["se"]), others)
     axes = panels(len(facets), across=2, size=(5.4, 3.6), sharey=True)
     for ax, (title, part) in zip(axes, facets, strict=True):
-        _lines(ax, part, x, ["group", "phase", "outcome", "cues"])
+        by = [name for name in ("group", "phase", "session", "outcome", "cues") if name in table]
+        _lines(ax, part, x, by)
         ax.set(title=title, ylabel=plain(measure))
     caption(axes[0], "Mean ± 1 SE.")
     return figure_of(axes[0])
@@ -134,9 +124,8 @@ def swept_contrast(table: pd.DataFrame, varied: list[str], contrast: str, measur
     for each, (title, part) in zip(maps, facets, strict=True):
         wide = part.pivot(index=others[0], columns=x)
         scale = {"cmap": "RdBu", "vmin": -reach, "vmax": reach, "origin": "lower"}
-        heat_map(
-            each, pd.DataFrame(wide["estimate"]), contrast, pd.DataFrame(wide["holds"]), **scale
-        )
+        estimates, holds = pd.DataFrame(wide["estimate"]), pd.DataFrame(wide["holds"])
+        heat_map(each, estimates, contrast, holds, **scale)
         each.set_title(title)
     text = "Error bars: 95% interval." if error.notna().any() else "Predicted differences."
     if maps:

@@ -17,6 +17,7 @@ from cuelab.analysis.plots.style import (
     plain,
 )
 from cuelab.analysis.result import Result, prepare, simulate
+from cuelab.analysis.statistics.cells import present
 from cuelab.analysis.statistics.contrasts import one_contrast
 from cuelab.environments.files import Source, load
 from cuelab.environments.subject import Subject
@@ -51,12 +52,32 @@ def particle_clouds(
     rule: str | None = None,
     outcome: str | None = None,
 ) -> Figure:
-    """One subject's particles for two cues, `after` each of some numbers of trials (Fig. 4.2)."""
+    """Draw one subject's particles for two cues as they learn, as in Fig. 4.2 of Rojas (2010).
+
+    Parameters
+    ----------
+    result : Result
+        A run of a Bayesian learner.
+    cues : list of str
+        The two cues.
+    figure : matplotlib Figure, optional
+        Where to draw. By default, on a new one.
+    after : list of int, optional
+        The numbers of training trials after which to look. By default five, evenly spaced.
+    group, outcome : str, optional
+        By default, the first.
+    number : int
+        The subject's number in its group, from 1.
+    rule : str, optional
+        By default, the one that the subject favours in the end.
+    """
     if len(cues) != 2:
         raise InputError('name two cues, as in ["A", "X"].')
     schedule = result.groups[result.group_number(group)].schedule
     cues = [find("cue", cue, schedule.protocol.cues) for cue in cues]
-    after = after or np.unique(np.linspace(0, schedule.taught.sum(), 5).astype(int)).tolist()
+    if not after:
+        evenly = np.linspace(0, schedule.taught.sum(), 5)
+        after = np.unique(evenly.astype(int)).tolist()
     rule = rule or result.subject(group, number).leading_rule
     size = (2.5, 2.9) if len(after) > 1 else (4.6, 4.4)
     axes = panels(len(after), figure, across=5, size=size, sharex=True, sharey=True)
@@ -76,22 +97,36 @@ def spread_by_particles(
     counts: Sequence[int] = (10, 30, 100, 300, 1000, 3000),
     rng: Seed = None,
 ) -> Axes:
-    """A contrast's mean score and its SD between subjects, against the number of particles."""
+    """Draw a contrast's mean score and its SD between subjects, against the number of particles.
+
+    Parameters
+    ----------
+    study : Study, Protocol or str
+        Anything that `load` takes.
+    contrast : str, optional
+        By default, the study's first.
+    ax : matplotlib Axes, optional
+        Where to draw. By default, on a new figure.
+    counts : list of int
+        The numbers of particles to try.
+    rng : int or numpy.random.Generator, optional
+        The seed. By default, the study's own or a new one.
+    """
     study, seed = prepare(study, rng)
-    parsed, ax = one_contrast(study, contrast), axes_or_new(ax)
-    results = (simulate(load(study, {"learner.particles": count}), rng=seed) for count in counts)
-    by_group = zip(*(parsed.scores(result.cells) for result in results), strict=True)
+    parsed = one_contrast(study, contrast)
+    by_count = []
+    for count in counts:
+        result = simulate(load(study, {"learner.particles": count}), rng=seed)
+        by_count.append(result.scores(parsed))
+
+    ax = axes_or_new(ax)
     shades = colours(len(parsed.weights))
-    for index, (scores, shade) in enumerate(zip(by_group, shades, strict=True)):
-        beside = np.array(counts) * 1.06**index
-        ax.errorbar(
-            beside,
-            np.mean(scores, axis=1),
-            np.std(scores, axis=1),
-            color=shade,
-            marker="o",
-            capsize=3,
-        )
+    for group, shade in enumerate(shades):
+        samples = [present(scores[group]) for scores in by_count]
+        means = [sample.mean() for sample in samples]
+        sds = [sample.std() for sample in samples]
+        beside = np.array(counts) * 1.06**group  # so that no bar hides another
+        ax.errorbar(beside, means, sds, color=shade, marker="o", capsize=3)
     score = plain(parsed.text.split(" by ")[0])
     ax.set(xscale="log", xlabel="particles", ylabel=f"{score}: mean ± 1 SD between subjects")
     if len(shades) > 1:

@@ -3,20 +3,24 @@
 import io
 import textwrap
 import warnings
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import matplotlib as mpl
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, FigureBase
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
+from matplotlib.typing import ColorType
 
 from cuelab.analysis.plots.fonts import borrow_fonts
 
 # Okabe and Ito's colours, which stay distinct with any common colour blindness.
 PALETTE = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000", "#F0E442")
+DASHES = ("-", "--", ":", "-.")
+MARKERS = ("o", "s", "^", "D")
 GREY = "#595959"
 MOST_PANELS = 8
 MOST_SUBJECTS = 100  # drawn one by one in a group
@@ -35,7 +39,26 @@ class PlainFigure(Figure):
         return render(self, "png", dpi=100)
 
 
+class Pen(NamedTuple):
+    """How one line is drawn."""
+
+    colour: ColorType
+    dashes: str = "-"
+    marker: str = ""
+
+
+def pens(count: int) -> list[Pen]:
+    """Lines that can be told apart. When the colours run out, they come again with dashes."""
+    shades = PALETTE[:-1]  # a thin yellow line is hard to see
+    found = []
+    for index in range(count):
+        lap, shade = divmod(index, len(shades))
+        found.append(Pen(shades[shade], DASHES[lap % len(DASHES)]))
+    return found
+
+
 def colours(count: int) -> list[Any]:
+    """This many distinct colours."""
     if count <= len(PALETTE):
         return list(PALETTE[:count])
     return [tuple(colour) for colour in mpl.colormaps["viridis"](np.linspace(0, 1, count))]
@@ -87,8 +110,21 @@ def figure_of(ax: Axes) -> Figure:
 def key(
     ax: Axes, title: str, names: Sequence[str], shades: Sequence[Any], *, lines: bool = False
 ) -> None:
-    """A legend beside the axes. It is built by hand because Matplotlib hides names such as `_a`."""
+    """A legend beside the axes, with a patch or a line in each of the `shades`."""
     handles = [Line2D([], [], color=shade) if lines else Patch(color=shade) for shade in shades]
+    _legend(ax, title, names, handles)
+
+
+def key_of_pens(ax: Axes, title: str, named: Mapping[str, Pen]) -> None:
+    """A legend beside the axes, with a line in each pen."""
+    handles = []
+    for pen in named.values():
+        handles.append(Line2D([], [], color=pen.colour, linestyle=pen.dashes, marker=pen.marker))
+    _legend(ax, title, list(named), handles)
+
+
+def _legend(ax: Axes, title: str, names: Sequence[str], handles: Sequence[Artist]) -> None:
+    """The names are set afterwards, because Matplotlib hides those such as `_a`."""
     legend = ax.legend(
         handles,
         ["·"] * len(names),
@@ -97,16 +133,17 @@ def key(
         alignment="left",
         loc="upper left",
         bbox_to_anchor=(1, 1),
-        ncols=1 + len(names) // 16,
+        ncols=1 + len(names) // 13,
     )
     for text, name in zip(legend.get_texts(), names, strict=True):
         text.set_text(plain(name, 26))
 
 
-def caption(ax: Axes, text: str) -> None:
-    """Say what the marks are, under the whole figure."""
+def caption(ax: Axes, text: str, notes: Sequence[str] = ()) -> None:
+    """Say what the marks are, under the whole figure, with each of the `notes` on a line."""
     assert ax.figure is not None
-    ax.figure.supxlabel(text, fontsize="small", color=GREY)
+    lines = [text, *(plain(note, 84) for note in notes)]
+    ax.figure.supxlabel("\n".join(lines), fontsize="small", color=GREY)
 
 
 def render(figure: Figure, form: str, dpi: int = 200) -> bytes:

@@ -6,6 +6,7 @@ import numpy as np
 
 from cuelab.environments.cohort import Group
 from cuelab.environments.schedule import Schedule
+from cuelab.environments.study import Study
 from cuelab.learners.streams import Array
 from cuelab.protocols.design import Phase
 
@@ -25,6 +26,11 @@ class Cell(NamedTuple):
 def has_sessions(phase: Phase) -> bool:
     """Whether a phase is worth following by session. A test that only repeats is not."""
     return phase.rounds > 1 or (phase.repeat > 1 and phase.training_trials > 0)
+
+
+def design_has_sessions(study: Study) -> bool:
+    """Whether any phase of a `study` has sessions."""
+    return any(has_sessions(phase) for group in study.groups.values() for phase in group.phases)
 
 
 class Cells:
@@ -68,6 +74,7 @@ class Cells:
                     self.all.append(cell)
                     self._by_cues.setdefault(cues, []).append(cell)
             self.row_of_type[index] = self._rows[key]
+        self._first_type = np.unique(self.row_of_type, return_index=True)[1]
         self.sessions = np.zeros(len(self._rows), int)
         np.maximum.at(self.sessions, self.row_of_type[schedule.type], schedule.session)
 
@@ -86,7 +93,7 @@ class Cells:
 
     def is_offered(self, cell: Cell) -> bool:
         """Whether a `cell`'s outcome is one of the answers on offer in its phase."""
-        kind = np.argmax(self.row_of_type == self.row(cell))
+        kind = self._first_type[self.row(cell)]
         return bool(self.schedule.offered[kind, self.schedule.outcomes.index(cell.outcome)])
 
     def by_session(self, cell: Cell) -> list[Cell]:

@@ -102,7 +102,7 @@ class Factorial:
                 "how they differ. State their noise, as in --set task.noise_sd=10 for ratings, or "
                 "give a parameter a [spread]."
             )
-        with place("ANOVA" if phase is None else f"ANOVA of {phase}"):
+        with place("ANOVA of the tests" if phase is None else f"ANOVA of {phase}"):
             return _factorial(study, phase, cues)
 
     @property
@@ -163,7 +163,24 @@ class Factorial:
         return pd.DataFrame(rows, columns=["effect", *FTest._fields])
 
 
-def phases_with_sessions(study: Study) -> list[str]:
+def usual_analyses(study: Study) -> list[Factorial]:
+    """The analysis of the tests, and then one for each phase of training that has sessions.
+
+    One that cannot be made is passed over, and a note on the first says why.
+    """
+    analyses, failures = [], []
+    for phase in (None, *_phases_with_sessions(study)):
+        try:
+            analyses.append(Factorial.of(study, phase))
+        except InputError as error:
+            failures.append(error)
+    if not analyses:
+        raise failures[0]
+    analyses[0].notes.extend(f"There is no {error}" for error in failures)
+    return analyses
+
+
+def _phases_with_sessions(study: Study) -> list[str]:
     """The phases of training that have the same sessions for every subject."""
     names = []
     for protocol in study.protocols.values():
