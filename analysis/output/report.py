@@ -79,9 +79,14 @@ def page(result: Run, figures: Mapping[str, bytes], analyses: Sequence[Factorial
         Heading("Methods"),
         methods(result),
     )
+    return whole_page(study.name, before._repr_html_() + images + after._repr_html_())
+
+
+def whole_page(title: str, body: str) -> str:
+    """A page with our styles. `title` is text, and `body` is HTML."""
     return (
         '<!doctype html><html lang="en"><head><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
-        f"<title>{html.escape(study.name)}</title><style>{STYLE}{_PAGE}</style></head>"
-        f"<body>{before._repr_html_()}{images}{after._repr_html_()}</body></html>\n"
+        f"<title>{html.escape(title)}</title><style>{STYLE}{_PAGE}</style></head>"
+        f"<body>{body}</body></html>\n"
     )

@@ -8,6 +8,7 @@ import attrs
 import numpy as np
 import pandas as pd
 
+from cuelab.analysis.data.answers import Data
 from cuelab.analysis.data.formats import DataSource
 from cuelab.analysis.jobs.runner import CheckpointFolder, Job, Scheduler
 from cuelab.analysis.output import summary
@@ -320,7 +321,7 @@ def power(
     alpha: float = 0.05,
     one_sided: bool = False,
     sd: float | None = None,
-    pilot: DataSource | None = None,
+    pilot: DataSource | Data | None = None,
     columns: Mapping[str, str] | None = None,
     rng: Seed = None,
     scheduler: Scheduler = None,

@@ -174,9 +174,7 @@ def learning_curves(
     if left_out:
         notes.append(f"Not drawn: {listing(left_out, 10)}.")
     if rule is None and len(study.learner.candidates) > 1:
-        notes.append(
-            "Each subject is shown under the rules that it holds at the end of each phase."
-        )
+        notes.append("Each subject is shown under the rules that it holds as each phase ends.")
     caption(axes[0], "Lines: mean. Bands: ± 1 SD between subjects.", notes)
     return figure_of(axes[0])
 

@@ -6,8 +6,8 @@ from typing import Annotated
 from typer import Option
 
 from cuelab.commands import terminal
+from cuelab.commands.data_options import Codes, Columns, Key, Sheet, Where, reading_of
 from cuelab.commands.options import (
-    Columns,
     Contrast,
     Dialect,
     Format,
@@ -45,6 +45,10 @@ def power(
         str | None, Option(metavar="DATA", help="Take that SD from these data.")
     ] = None,
     columns: Columns = None,
+    where: Where = None,
+    codes: Codes = None,
+    sheet: Sheet = None,
+    key: Key = None,
     seed: Seed = None,
     particles: Particles = None,
     settings: Settings = None,
@@ -54,12 +58,17 @@ def power(
     form: Format = "png",
 ) -> None:
     """Find how many subjects a contrast, or an effect of an ANOVA, needs."""
+    from cuelab.analysis.data.reader import read_data
     from cuelab.analysis.planning.power import Power, power
     from cuelab.analysis.planning.sweep import parse_values
 
+    study = open_study(source, settings, dialect, particles)
+    data = None
+    if pilot is not None:
+        data = read_data(pilot, study, reading_of(columns, where, codes, sheet, key))
     work = partial(
         power,
-        open_study(source, settings, dialect, particles),
+        study,
         contrast,
         parse_values(sizes),
         effect=effect,
@@ -70,8 +79,7 @@ def power(
         alpha=alpha,
         one_sided=one_sided,
         sd=sd,
-        pilot=pilot,
-        columns=pairs(words(*columns or ())),
+        pilot=data,
     )
     terminal.report_job(Power, work, seed, scheduler, out, form)
 
