@@ -116,7 +116,12 @@ def state(groups: list[Group], name: str, *, by_rule: bool = False) -> pd.DataFr
         values = variable.values
         if name in ("weight", "sd"):
             values = values * group.study.learner.outcome_unit
-        return _with_stimuli(group, _axes(group, variable) | {name: values})
+        table = _axes(group, variable) | {name: values}
+        if not by_rule:
+            types = [phase.label(trial) + trial.sign for phase, trial in group.schedule.types]
+            met = Labels(types, _spread_out(group.arrays.type, values.ndim))
+            table = _when(group, values.ndim) | {"trial_type": met} | table
+        return _with_stimuli(group, table)
 
     return frame(groups, columns, by_trial=True, large=True)
 

@@ -221,9 +221,8 @@ def group_comparison(
     in_colours = are_apart and len(selection.groups) == 1
     in_panels = are_apart and not in_colours and ax is None
     hue, hues = ("outcome", outcomes) if in_colours else ("group", list(selection.groups))
-    names = _probe_names(
-        list(bars), with_outcome=len(outcomes) > 1 and not (in_colours or in_panels)
-    )
+    in_names = len(outcomes) > 1 and not (in_colours or in_panels)
+    names = _probe_names(list(bars), with_outcome=in_names)
     probes = list(dict.fromkeys(names.values()))
     if len(probes) > MOST_PROBES:
         notes.append(f"First {MOST_PROBES} of {len(probes)} probes.")

@@ -199,9 +199,8 @@ def response_curves(
     study = result.study
     selection = Selection.of(study, cues, groups, error)
     of = find("measure", of, ["response", "prediction"])
-    by = find(
-        "step", by or ("session" if design_has_sessions(study) else "trial"), ["session", "trial"]
-    )
+    usual = "session" if design_has_sessions(study) else "trial"
+    by = find("step", by or usual, ["session", "trial"])
     if isinstance(phases, str):
         phases = [phases]
     order = [find("phase", name, study.phases) for name in phases or _phases_in_order(study)]
@@ -264,9 +263,7 @@ def response_curves(
     figure.suptitle(plain(selection.title, 70))
     notes = []
     if criteria & set(order):
-        notes.append(
-            "On the way to a criterion, a point is of the subjects who are still training."
-        )
+        notes.append("On the way to a criterion, each point is of those who are still training.")
     if left_out:
         notes.append(f"Not drawn: {listing(left_out, 10)}.")
     caption(grid[0, 0], f"Mean {ERRORS[selection.error]}.", notes)

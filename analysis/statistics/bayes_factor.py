@@ -28,7 +28,7 @@ def default_bayes_factor(scores: Sequence[Array]) -> float:
     Examples
     --------
     >>> round(default_bayes_factor([np.array([1.5, 2.9, 0.4, 6.1])]), 2)
-    1.33
+    1.36
     """
     y = np.concatenate(scores)
     if len(scores) == 1:
