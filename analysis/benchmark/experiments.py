@@ -10,7 +10,7 @@ import pandas as pd
 
 from cuelab.learners.streams import Array
 from cuelab.protocols.design import Phase, Protocol
-from cuelab.protocols.trial import OUTCOME, Stimulus, Trial
+from cuelab.protocols.trial import Stimulus, Trial
 
 TRACKS = ("original", "repaired")
 
@@ -26,8 +26,8 @@ class Row(NamedTuple):
     during: frozenset[str]  # the cues that are on while that value is taken
 
     def trial(self) -> Trial:
-        """This row as one of cuelab's trials."""
-        return Trial(self.cues, outcomes=[Stimulus(OUTCOME, self.steps - 1, 1, self.outcome)])
+        """This row as one of cuelab's trials, whose outcome comes as the last step ends."""
+        return Trial(self.cues, self.outcome)
 
     def steps_with(self, names: frozenset[str], width: int) -> Array:
         """`[step]`: where just these cues are on, and no outcome."""

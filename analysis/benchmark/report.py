@@ -24,7 +24,7 @@ from cuelab.protocols.errors import InputError, find
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-USUAL = ("structure", "bayesian", "rescorla-wagner")
+USUAL = ("structure", "td", "rescorla-wagner")
 SUBJECTS = 20  # in a group, if the learner draws random numbers
 MARGIN = 0.01
 WIDE_MARGIN = 0.05
