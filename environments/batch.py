@@ -19,7 +19,7 @@ from cuelab.learners.state import State
 from cuelab.learners.streams import Array, Stream
 
 # What a run looks at: "responses" to tests, "trials" of training, or after each of those the
-# "weights" or any other variable of the learner's state.
+# "weights" or any other variable of the learner's state. "models" is responses with every rule.
 Detail = str
 
 AT_END_OF_PHASE = ("log_evidence", "evidence", "counted", "threshold", "probability", "share")
@@ -85,10 +85,33 @@ class Batch:
     def individuals(self) -> Individuals:
         return self.study.individuals(self.group, self.stream, self.numbers)
 
-    def new_belief(self, rerun: str = "") -> Belief[Any]:
-        """A `rerun` has other random particles."""
+    @cached_property
+    def drops_rules(self) -> bool:
+        """Whether no phase is evidence, so that only some candidate rules can shape an answer."""
+        learner = self.study.learner
+        if len(learner.candidates) == 1 or any(map(learner.counts, self.schedule.stages)):
+            return False
+        paths = [*self.study.spread, *self.individuals.stated]
+        paths += [path for phase in self.schedule.protocol.phases for path, _ in phase.treatment]
+        inner = tuple(f"learner.{path}." for path in learner.inner_parts())
+        varies_a_rule = any(path.startswith(inner) for path in paths)
+        return not varies_a_rule and self.study.lean_learner is not learner
+
+    @cached_property
+    def _lean_individuals(self) -> Individuals:
+        return attrs.evolve(self.individuals, usual=self.study.lean_learner)
+
+    def individuals_for(self, detail: Detail) -> Individuals:
+        """Answers need only the rules that a policy will use."""
+        if detail in ("responses", "trials") and self.drops_rules:
+            return self._lean_individuals
+        return self.individuals
+
+    def new_belief(self, detail: Detail = "models", rerun: str = "") -> Belief[Any]:
+        """A belief for a run that looks at `detail`. A `rerun` has other random particles."""
         stream = self.stream.child(rerun) if rerun else self.stream
-        return self.individuals.learner().new_belief(self.layout, stream.child("inference"))
+        learner = self.individuals_for(detail).learner()
+        return learner.new_belief(self.layout, stream.child("inference"))
 
     @cached_property
     def first_state(self) -> State:
@@ -101,6 +124,7 @@ def variables_for(detail: Detail) -> tuple[str, ...]:
     """The variables of the state that a `detail` records."""
     usual: Mapping[str, tuple[str, ...]] = {
         "responses": AT_END_OF_PHASE,
+        "models": AT_END_OF_PHASE,
         "trials": (),
         "weights": ("weight", "sd"),
     }
@@ -111,19 +135,23 @@ def run_batch(batch: Batch, detail: Detail, rerun: str = "", threads: int = 1) -
     """A `rerun` meets the same trials with the same parameters, and other random particles."""
     schedule = batch.schedule
     visit = batch.study.environment(batch.group).visit(batch.stream)
-    belief = batch.new_belief(rerun)
+    belief = batch.new_belief(detail, rerun)
     belief.map = partial(on_threads, threads=threads)
 
-    wanted = (schedule.tests if detail == "responses" else schedule.trains).take(visit.kind)
+    of_tests = detail in ("responses", "models")
+    wanted = (schedule.tests if of_tests else schedule.trains).take(visit.kind)
     measured = wanted & (detail in ("responses", "trials"))
-    watched = np.full(len(schedule), detail != "responses")
+    watched = np.full(len(schedule), not of_tests)
     watched[schedule.lengths.cumsum() - 1] = True
     task = batch.study.suited_task
     record = variables_for(detail)
-    state = Driver(visit, belief, batch.individuals, task, measured, record, watched).run()
+    individuals = batch.individuals_for(detail)
+    if individuals is not batch.individuals:
+        record = ()
+    state = Driver(visit, belief, individuals, task, measured, record, watched).run()
 
     pick = _Picker(wanted)
-    if detail != "responses":
+    if not of_tests:
         state = {name: each.with_values(pick(each.values)) for name, each in state.items()}
     assert visit.occasion is not None
     occasion = pick(visit.occasion)

@@ -3,8 +3,10 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from typing import NamedTuple, TypeAlias
+from functools import cached_property
+from typing import TypeAlias
 
+import attrs
 import numpy as np
 
 from cuelab.environments.batch import Arrays, Batch, Detail, run_batch
@@ -18,12 +20,11 @@ from cuelab.protocols.errors import whole_number
 
 Progress: TypeAlias = Callable[[int, int], None]  # told how much is done, and out of how much
 
-BATCH_BYTES = 16e6
-BATCH_WORK = 4e8  # nanoseconds: short enough to show progress and to stop when asked
-THREAD_WORK = 1e6  # less than this is not worth a thread
+THREAD_WORK = 1e6  # nanoseconds: less than this is not worth a thread
 
 
-class Group(NamedTuple):
+@attrs.frozen(eq=False, slots=False)
+class Group:
     """A group's subjects, and what they did."""
 
     batch: Batch
@@ -45,9 +46,20 @@ class Group(NamedTuple):
     def layout(self) -> Layout:
         return self.batch.layout
 
+    @cached_property
+    def judged(self) -> Arrays:
+        """The `arrays` of a run that kept every candidate rule, even those that were not used."""
+        if not self.batch.drops_rules:
+            return self.arrays
+        return run_cohort([self.batch], "models")[0].arrays
+
     def by_rule(self, name: str) -> Array:
         """`[subject, phase, rule]`: a variable such as "share", at the end of each phase."""
-        return self.arrays.by_rule(name, len(self.schedule.stages))
+        phases = len(self.schedule.stages)
+        if self.batch.drops_rules and name != "log_evidence":  # nothing moved it from its start
+            start = self.batch.first_state[name].values
+            return np.broadcast_to(start, (len(self.batch), phases, start.shape[-1]))
+        return self.judged.by_rule(name, phases)
 
 
 def plan(study: Study, seed: int) -> list[Batch]:
@@ -83,7 +95,7 @@ def run_cohort(
 
 def _split(whole: Batch, load: Load, threads: int) -> list[Batch]:
     size = len(whole)
-    parts = math.ceil(size * max(load.memory / BATCH_BYTES, load.work / BATCH_WORK))
+    parts = math.ceil(size / load.batch_size)
     if parts > 1 or size * load.work > threads * THREAD_WORK:
         parts = threads * math.ceil(parts / threads)
     parts = min(parts, size)

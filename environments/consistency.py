@@ -115,6 +115,12 @@ def check_treatments(
 
     for where, path, value, midway in settings:
         with place(where):
+            owner, _, name = path.partition(".")
+            if owner == "learner" and _belongs_to_another(name.partition(".")[0], learner):
+                raise InputError(
+                    f"the design changes {path}, which the {learner.kind} learner does not have. "
+                    "Use a learner that has it, or remove that treatment."
+                )
             parameter = find_parameter(path, {"learner": learner, "task": task})
             if path not in (parameter.path, parameter.path.removesuffix(".default")):
                 raise InputError(f"write {parameter.path} in place of {path}.")
@@ -125,6 +131,12 @@ def check_treatments(
                     "Set it for the whole group, under [treatments]."
                 )
     return [path for _, path, _, _ in settings]
+
+
+def _belongs_to_another(name: str, learner: Learner) -> bool:
+    if name in learner.fields():
+        return False
+    return any(name in other.fields() for other in Learner.kinds().values())
 
 
 def ignored(groups: Groups, usual: Timing, learner: Learner, task: Task) -> list[str]:

@@ -9,20 +9,23 @@ from cuelab.protocols.errors import InputError
 MAX_ROWS = 50_000_000  # of one table
 MAX_SUBJECT_BYTES = 2e9
 MAX_WORK = 4e12  # nanoseconds, roughly: about an hour
+BATCH_BYTES = 16e6  # a batch that stays near the processor's cache is fastest
+BATCH_WORK = 4e8  # nanoseconds: short enough to show progress and to stop when asked
+LARGEST_BATCH_BYTES = 400e6  # where a smaller one would spend its time on overhead
 
 
 class Load(NamedTuple):
-    """What each subject of a batch takes."""
+    """How a group is best cut up, and what it then takes."""
 
-    memory: float  # bytes
-    work: float  # nanoseconds
+    batch_size: int
+    work: float  # nanoseconds for each subject
 
 
 def table_rows(batch: Batch, detail: Detail) -> int:
     """How many rows one subject adds to a table."""
     schedule = batch.schedule
     outcomes = len(schedule.outcomes)
-    if detail == "responses":
+    if detail in ("responses", "models"):
         return int(schedule.tests[schedule.type].sum()) * outcomes
     taught = int(schedule.taught.sum())
     if detail == "trials":
@@ -44,7 +47,7 @@ def check_memory(cost: Cost) -> float:
 
 def load_of(batch: Batch, detail: Detail) -> Load:
     """What each of a batch's subjects takes, in a run that looks at `detail`."""
-    learner = batch.individuals.learner()
+    learner = batch.individuals_for(detail).learner()
     schedule = batch.schedule
     cost = learner.cost(batch.layout)
     trials = len(schedule)
@@ -53,7 +56,12 @@ def load_of(batch: Batch, detail: Detail) -> Load:
     rows = table_rows(batch, detail)
     by_trial = 64 * len(learner.candidates) * len(schedule.outcomes)
     memory = check_memory(Cost(cost.memory + trials * by_trial, 0)) + 32 * rows
-    return Load(memory, cost.work * trials + 5 * rows)
+    work = (cost.work + 50) * trials + 5 * rows
+
+    usual = min(BATCH_BYTES / memory, BATCH_WORK / work)
+    worth_the_overhead = min(LARGEST_BATCH_BYTES / memory, 4 * cost.overhead * trials / work)
+    size = max(1, int(usual), int(worth_the_overhead))
+    return Load(size, work + cost.overhead * trials / size)
 
 
 def check_rows(batches: list[Batch], detail: Detail) -> int:

@@ -206,6 +206,11 @@ class Study:
         """The task, with anything that it leaves to the design filled in."""
         return suited(self.task, self.groups.values(), self.learner.outcome_unit)
 
+    @cached_property
+    def lean_learner(self) -> Learner:
+        """A learner that answers as the study's does in a group that has no evidence phase."""
+        return self.learner.without_evidence()
+
     @property
     def variability(self) -> tuple[str, ...]:
         """How the study says that its subjects differ. Their orders of trials do not count."""

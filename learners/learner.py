@@ -31,6 +31,7 @@ class Cost(NamedTuple):
 
     memory: float  # bytes
     work: float  # nanoseconds a trial
+    overhead: float = 20_000  # the same, for a whole batch however small: NumPy's fixed cost
 
 
 @cache

@@ -123,7 +123,9 @@ class Associative(Learner):
 
     def cost(self, layout: Layout) -> Cost:
         outcomes = len(layout.outcomes)
-        return Cost(64.0 * len(layout.cues) * outcomes, 100.0 * outcomes)
+        return Cost(
+            64.0 * len(layout.cues) * outcomes, outcomes * (20.0 + 12 * layout.members.shape[1])
+        )
 
 
 def _total(strengths: Array) -> Array:

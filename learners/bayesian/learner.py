@@ -121,13 +121,27 @@ class Bayesian(Learner):
     notices: ClassVar[frozenset[str]] = frozenset()
     source: ClassVar[str] = "Rojas (2010)"
 
-    rules: tuple[Rule, ...] = attrs.field(default=(LinearSum(), NoisyMax()), converter=_rules)
-    policy: Policy = attrs.field(default=Timing(), converter=_policy)
-    rule_prior: Mapping[str, float] | tuple[float, ...] | None = attrs.field(
-        default=None, converter=_rule_prior
+    rules: tuple[Rule, ...] = attrs.field(
+        default=(LinearSum(), NoisyMax()),
+        converter=_rules,
+        metadata={"about": "The ways of combining causes that a subject considers."},
     )
-    evidence: str | tuple[str, ...] = attrs.field(default="auto", converter=_evidence)
-    inference: str = option("auto", "particles", "kalman", "grid")
+    policy: Policy = attrs.field(
+        default=Timing(),
+        converter=_policy,
+        metadata={"about": "Whether a subject selects one rule, or averages over them."},
+    )
+    rule_prior: Mapping[str, float] | tuple[float, ...] | None = attrs.field(
+        default=None, converter=_rule_prior, metadata={"about": "The rules' odds before any trial."}
+    )
+    evidence: str | tuple[str, ...] = attrs.field(
+        default="auto",
+        converter=_evidence,
+        metadata={"about": "The phases that choose between the rules."},
+    )
+    inference: str = option(
+        "auto", "particles", "kalman", "grid", about="How the posterior is found."
+    )
     particles: int | Array | None = number(
         None,
         1,
@@ -137,10 +151,12 @@ class Bayesian(Learner):
         initial=True,
         about="Few particles make subjects differ. With no count they give the theory's answer.",
     )
-    resampling: str = option(*RESAMPLING)
+    resampling: str = option(*RESAMPLING, about="How particles are resampled.")
     ess_threshold: Number = number(1.0, 0, 1, initial=True, about="When particles are resampled.")
-    bins: int | None = number(None, 4, 2000, whole=True, shared=True)
-    prior: str = option("normal", "uniform")
+    bins: int | None = number(
+        None, 4, 2000, whole=True, shared=True, about="For each cue of a grid."
+    )
+    prior: str = option("normal", "uniform", about="A uniform prior needs bounds.")
     prior_mean: ByCue = number(
         0.0,
         usual=(-1, 1),
@@ -171,9 +187,13 @@ class Bayesian(Learner):
     temperature: Number = number(
         Unstated(0.4), 0, usual=(0.02, 5), about="Noisy-max runs from the max, at 0, to the mean."
     )
-    slots: int = number(1, 1, 2, whole=True, shared=True)
+    slots: int = number(
+        1, 1, 2, whole=True, shared=True, about="2 pads a lone cue with an empty unit."
+    )
     drift: str = option("present", "all", about="Which cues drift before a trial.")
-    bounds: Interval | Mapping[str, Interval] | None = interval(by_cue=True)
+    bounds: Interval | Mapping[str, Interval] | None = interval(
+        by_cue=True, about="Where weights reflect."
+    )
 
     @classmethod
     def preset(cls, name: str, **changes: Any) -> Self:
@@ -396,16 +416,35 @@ class Bayesian(Learner):
         return [Hypothesis(r, self.model(r, cues, subjects), self.bins) for r in self.rules]
 
     def cost(self, layout: Layout) -> Cost:
-        lanes = len(self.rules) * len(layout.outcomes)
-        cues = len(layout.cues)
+        memory = work = overhead = 0.0
+        for rule in self.rules:
+            each = self._cost_of(rule, layout)
+            memory += each.memory * len(layout.outcomes)
+            work += each.work * len(layout.outcomes)
+            overhead += each.overhead
+        beliefs = 2 if self.needs_threshold else 1
+        return Cost(beliefs * memory, beliefs * work, beliefs * overhead)
+
+    def _cost_of(self, rule: Rule, layout: Layout) -> Cost:
+        """For one rule and one outcome. The constants are measured nanoseconds."""
         if self.method == "grid":
-            models = (self.model(rule, layout.cues, self.subjects) for rule in self.rules)
-            cells = max(grid_cells(model, layout, self.bins) for model in models)
-            return Cost(8.0 * lanes * cells * len(layout.clusters), 30.0 * lanes * cells)
-        linked = max(map(len, layout.clusters))
-        touched = cues if self.drift == "all" else linked
+            cells = grid_cells(self.model(rule, layout.cues, self.subjects), layout, self.bins)
+            return Cost(8.0 * cells * len(layout.clusters), 30.0 * cells + 20_000)
+        cues = len(layout.cues)
+        linked = max(map(len, layout.clusters))  # what a trial moves when it resamples
+        shown = float(layout.sizes[: len(layout.trained)][layout.trained].max(initial=1))
         particles = float(np.max(self.count)) + 16
+        adds_up = isinstance(rule, LinearSum)
         if self.method == "kalman":
-            memory = 8 * cues * (2 * particles + linked)
-            return Cost(lanes * memory, lanes * (particles * touched + linked**2))
-        return Cost(4.0 * lanes * cues * (2 * particles), lanes * particles * touched)
+            filters = 16 if adds_up else particles
+            corrections = 1 if adds_up else shown  # one for each difference between the cues
+            correction = 0.3 * filters * (linked + 2 * shown) + 2 * linked * (linked + shown)
+            work = 200 + corrections * correction + filters * (2 + 0.3 * linked)
+            return Cost(8.0 * cues * (2 * filters + linked), work, overhead=0)
+        drifting = cues if self.drift == "all" else shown
+        moved = cues if self.drift == "all" else linked
+        weighing = shown if adds_up or rule.binary else 4 * shown
+        work = 150 + particles * (1 + 0.5 * (drifting + moved + weighing))
+        if isinstance(rule, CompiledRule):
+            return Cost(8.0 * cues * particles, work, overhead=0)
+        return Cost(8.0 * cues * particles, work + 4 * particles * shown**2, overhead=200_000)

@@ -191,10 +191,7 @@ def test_each_participant_has_task_parameters_of_their_own():
 
 def test_the_pools_error_is_the_scatter_between_pools():
     study = attrs.evolve(apart(0.7, noise_sd=2), spread={"learner.start.A": 0.08})
-    effects = [
-        effect_in([pool_of(study, seed, 100)], seed, 4000, sd=None)
-        for seed in range(80)
-    ]
+    effects = [effect_in([pool_of(study, seed, 100)], seed, 4000, sd=None) for seed in range(80)]
     scatter = np.std([effect.size for effect in effects], ddof=1)
     claimed = np.mean([effect.pool_error for effect in effects])
     assert claimed == pytest.approx(scatter, rel=3.5 / np.sqrt(2 * 80))

@@ -17,7 +17,7 @@ from cuelab import (
 )
 from cuelab.protocols.design import ORDERS
 from cuelab.protocols.notation import parse_phase
-from cuelab.protocols.tables import design_table
+from cuelab.protocols.printing import design_table
 
 names = st.sampled_from(
     [
