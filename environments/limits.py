@@ -56,7 +56,8 @@ def load_of(batch: Batch, detail: Detail) -> Load:
     rows = table_rows(batch, detail)
     by_trial = 64 * len(learner.candidates) * len(schedule.outcomes)
     memory = check_memory(Cost(cost.memory + trials * by_trial, 0)) + 32 * rows
-    work = (cost.work + 50) * trials + 5 * rows
+    probes = len(schedule) - int(schedule.taught.sum())  # which cost little
+    work = cost.work * (trials - 0.9 * probes) + 50 * trials + 5 * rows
 
     usual = min(BATCH_BYTES / memory, BATCH_WORK / work)
     worth_the_overhead = min(LARGEST_BATCH_BYTES / memory, 4 * cost.overhead * trials / work)

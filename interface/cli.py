@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import logging
 import signal
 import sys
 from typing import Annotated
@@ -11,6 +12,7 @@ from typer import Exit, Option, Typer
 from cuelab import __version__
 from cuelab.commands import app, benchmark, fitting, planning, running, theories
 from cuelab.commands.plugins import with_plugins
+from cuelab.commands.warm_up import compile_the_rest
 from cuelab.protocols.errors import InputError, printable
 
 commands = Typer(
@@ -69,6 +71,7 @@ def main() -> None:
         else:  # Windows would redirect in a narrower code page
             sys.stdout.reconfigure(encoding="utf-8")
     signal.signal(signal.SIGTERM, _leave_tidily)  # as `kill` and a cluster's time limit send
+    logging.getLogger("cuelab").addFilter(compile_the_rest)
     try:
         commands(prog_name="cuelab")
     except InputError as error:

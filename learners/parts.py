@@ -6,6 +6,7 @@ import re
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, ClassVar, NamedTuple, Self
+from weakref import WeakSet
 
 import attrs
 import numpy as np
@@ -15,6 +16,7 @@ from cuelab.learners.streams import Array
 from cuelab.protocols.errors import InputError, find, place, table_of
 
 _DECLARATION = type(attrs.field())  # what `number` leaves in a class that attrs has not finished
+_OUTLIVED_A_SWEEP: "WeakSet[type]" = WeakSet()
 
 
 class Parameter(NamedTuple):
@@ -71,9 +73,12 @@ class Part:
     @classmethod
     def kinds(cls) -> dict[str, type[Self]]:
         """Every class of this family, by name. Ours come first, and then a user's newest."""
-        theirs = [part.kind for part in cls._descendants() if not _is_built_in(part)]
-        if len(set(theirs)) < len(theirs):
+        theirs = [part for part in cls._descendants() if not _is_built_in(part)]
+        share_a_name = len({part.kind for part in theirs}) < len(theirs)
+        if share_a_name and not _OUTLIVED_A_SWEEP.issuperset(theirs):
+            del theirs
             gc.collect()  # attrs and Dask leave unfinished copies of a class behind them
+            _OUTLIVED_A_SWEEP.update(cls._descendants())
         found = {}
         for part in sorted(cls._descendants(), key=_is_built_in):
             if not inspect.isabstract(part):
@@ -85,6 +90,14 @@ class Part:
         found = []
         for child in cls.__subclasses__():
             found += [child, *child._descendants()]
+        return found
+
+    @classmethod
+    def users_own(cls) -> list[type["Part"]]:
+        """The classes of every family that users have defined, and that a name would find."""
+        found = []
+        for family in Part.__subclasses__():
+            found += [part for part in family.kinds().values() if not _is_built_in(part)]
         return found
 
     @classmethod

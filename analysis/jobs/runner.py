@@ -13,8 +13,9 @@ from typing import Any, Self, TypeAlias
 import attrs
 
 from cuelab import __version__
-from cuelab.analysis.jobs.workers import DaskWorkers, LocalWorkers, Pending
-from cuelab.analysis.jobs.workers import Scheduler as Scheduler
+from cuelab.analysis.jobs.cluster import DaskWorkers, Pending
+from cuelab.analysis.jobs.cluster import Scheduler as Scheduler
+from cuelab.analysis.jobs.local import LocalWorkers
 from cuelab.analysis.output.checkpoint import Checkpoint
 from cuelab.analysis.output.folder import Folder, Obstacle
 from cuelab.environments.cohort import Progress

@@ -123,9 +123,9 @@ class Associative(Learner):
 
     def cost(self, layout: Layout) -> Cost:
         outcomes = len(layout.outcomes)
-        return Cost(
-            64.0 * len(layout.cues) * outcomes, outcomes * (20.0 + 12 * layout.members.shape[1])
-        )
+        steps = 1 if self.belief is Strengths else 3  # attention is most of the arithmetic
+        work = steps * outcomes * (20.0 + 12 * layout.members.shape[1])
+        return Cost(64.0 * len(layout.cues) * outcomes, work, steps * 15_000)
 
 
 def _total(strengths: Array) -> Array:

@@ -432,19 +432,20 @@ class Bayesian(Learner):
             return Cost(8.0 * cells * len(layout.clusters), 30.0 * cells + 20_000)
         cues = len(layout.cues)
         linked = max(map(len, layout.clusters))  # what a trial moves when it resamples
-        shown = float(layout.sizes[: len(layout.trained)][layout.trained].max(initial=1))
+        sizes = layout.sizes[: len(layout.trained)][layout.trained]
+        shown = float(np.sqrt(np.mean(sizes**2))) if len(sizes) else 1.0  # on a usual trial
         particles = float(np.max(self.count)) + 16
         adds_up = isinstance(rule, LinearSum)
         if self.method == "kalman":
             filters = 16 if adds_up else particles
             corrections = 1 if adds_up else shown  # one for each difference between the cues
-            correction = 0.3 * filters * (linked + 2 * shown) + 2 * linked * (linked + shown)
+            correction = 0.12 * filters * (linked + 2 * shown) + 2 * linked * (linked + shown)
             work = 200 + corrections * correction + filters * (2 + 0.3 * linked)
             return Cost(8.0 * cues * (2 * filters + linked), work, overhead=0)
         drifting = cues if self.drift == "all" else shown
         moved = cues if self.drift == "all" else linked
         weighing = shown if adds_up or rule.binary else 4 * shown
-        work = 150 + particles * (1 + 0.5 * (drifting + moved + weighing))
+        work = 150 + particles * (1 + 0.3 * (drifting + moved + weighing))
         if isinstance(rule, CompiledRule):
             return Cost(8.0 * cues * particles, work, overhead=0)
         return Cost(8.0 * cues * particles, work + 4 * particles * shown**2, overhead=200_000)

@@ -14,9 +14,10 @@ from distributed import Client, LocalCluster
 
 import cuelab
 from cuelab import InputError
-from cuelab.analysis.jobs import workers
+from cuelab.analysis.jobs import cluster as workers
+from cuelab.analysis.jobs import local
 from cuelab.analysis.jobs.runner import Job
-from cuelab.environments.threads import on_threads
+from cuelab.environments.threads import cores, on_threads
 
 GRID = {"learner.drift_sd": "0.1:0.6:40"}
 STUDY = cuelab.load("beckers2005-exp2", {"task.noise_sd": 10, "subjects": 500})
@@ -205,3 +206,24 @@ def test_a_progress_callback_that_raises_frees_the_workers(cluster, tmp_path, re
     while note.read_text() != "stopped" and time.monotonic() < deadline:
         time.sleep(0.01)
     assert note.read_text() == "stopped"
+
+
+def where_and_what(learner_name):
+    time.sleep(0.05)  # which leaves the cores idle, as a learner that holds Python's lock does
+    study = cuelab.load("A+", {"learner.kind": learner_name})
+    return os.getpid(), cuelab.simulate(study, rng=1).means["prediction"].item()
+
+
+@pytest.mark.skipif(cores() < 2, reason="one core has no use for processes")
+def test_idle_cores_get_processes_that_know_a_users_classes(monkeypatch):
+    class Halfway(cuelab.Associative):
+        def change(self, step):
+            return step.error / 2
+
+    monkeypatch.setattr(local, "PATIENCE", 0)
+    found = []
+    with Job("test", SMALL, None) as job:
+        while len({process for process, _ in found}) < 2:
+            assert len(found) < 4000
+            found += job.map(str(len(found)), where_and_what, [("halfway",)] * 8)
+    assert {prediction for _, prediction in found} == {0.5}

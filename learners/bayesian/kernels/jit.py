@@ -78,10 +78,12 @@ class _Notice(event.Listener):  # type: ignore[misc]
     given = False
 
     def on_start(self, compiling: Any) -> None:
-        if not self.given and compiling.data["dispatcher"].py_func.__module__.startswith("cuelab"):
+        module = compiling.data["dispatcher"].py_func.__module__
+        if not self.given and module.startswith("cuelab"):
             self.given = True
             logging.getLogger("cuelab").warning(
-                "Compiling the engine. Only a first run waits for this."
+                "Compiling this learner. Only its first run waits for that.",
+                extra={"compiling": module.rpartition(".")[2]},
             )
 
     def on_end(self, compiling: Any) -> None:

@@ -1,26 +1,24 @@
-"""Where a job's work is done: on this computer's cores, or on a Dask cluster."""
+"""The workers of a Dask cluster."""
 
 import logging
-import pickle
 import re
 import time
 import uuid
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, suppress
-from threading import Event
 from typing import TYPE_CHECKING, Any, Protocol, Self, TypeAlias
 
 from cuelab import __version__
+from cuelab.analysis.jobs.parcels import Work, pack, unpack
 from cuelab.analysis.output.folder import Obstacle
-from cuelab.environments.threads import cancellable, cores
+from cuelab.environments.threads import cancellable
 from cuelab.protocols.errors import InputError
 
 if TYPE_CHECKING:
     from distributed import Client
 
 Scheduler: TypeAlias = "str | Client | None"
-Work: TypeAlias = Callable[[], Any]
 
 CONNECT_SECONDS = 10
 NO_WORKER_SECONDS = 20
@@ -35,31 +33,6 @@ class Pending(Protocol):
     def add_done_callback(self, callback: Callable[[Self], object], /) -> None: ...
 
     def result(self) -> Any: ...
-
-
-class LocalWorkers:
-    """A thread for each core."""
-
-    def __init__(self) -> None:
-        self._pool = ThreadPoolExecutor(cores())
-        self._closed = Event()
-
-    def submit(self, work: Work) -> Pending:
-        return self._pool.submit(self._do, work)
-
-    def _do(self, work: Work) -> Any:
-        with cancellable(self._closed.is_set):
-            return work()
-
-    def collect(self, pending: Pending) -> Any:
-        return pending.result()
-
-    def check(self) -> None:
-        """Nothing can happen to local threads."""
-
-    def close(self) -> None:
-        self._closed.set()
-        self._pool.shutdown(wait=False, cancel_futures=True)
 
 
 class DaskWorkers:
@@ -94,10 +67,8 @@ class DaskWorkers:
             raise _lost() from None
 
     def submit(self, work: Work) -> Pending:
-        import cloudpickle
-
         # As bytes, the work is neither searched for Dask's keys nor unpacked by the scheduler.
-        packed = cloudpickle.dumps(work)
+        packed = pack(work)
         with self._reporting_loss():
             pending: Pending = self._client.submit(_do, self._job, __version__, packed, pure=False)
         self._uncollected.add(pending)
@@ -185,7 +156,7 @@ def _do(job: str, version: str, packed: bytes) -> Any:
     """Runs on a worker, which may have joined since the workers were checked."""
     _check_version(__version__, version)
     try:
-        work = pickle.loads(packed)
+        work = unpack(packed)
     except ModuleNotFoundError as error:
         raise Obstacle(
             f"a Dask worker cannot import '{error.name}'. Install it on every worker, or define "
