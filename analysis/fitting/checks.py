@@ -7,8 +7,11 @@ import pandas as pd
 from cuelab.analysis.data.answers import Data
 from cuelab.analysis.fitting.estimators import Solution
 from cuelab.analysis.fitting.posterior import Posterior
+from cuelab.analysis.fitting.predictions import as_run
 from cuelab.analysis.fitting.scoring import Moments
+from cuelab.analysis.statistics import diagnostics
 from cuelab.analysis.statistics.contrasts import Contrast
+from cuelab.environments.study import Study
 from cuelab.learners.streams import Array
 
 CELL = ["group", "phase", "cues", "outcome", "occurrence"]
@@ -118,3 +121,11 @@ def contrast_table(data: Data, answered: pd.Index, model: Array) -> pd.DataFrame
         verdict = _verdict(test.estimate, low, high, ideal.estimate)
         rows.append((contrast.text, test.estimate, low, high, ideal.estimate, verdict))
     return pd.DataFrame(rows, columns=["contrast", "data", "low", "high", "model", "verdict"])
+
+
+def remarks_on(study: Study, seed: int) -> list[str]:
+    """What a run of `study` would remark on. Rules that no policy uses are not run."""
+    remarks = diagnostics.design_remarks(study)
+    if as_run(study).learner.sampled:
+        remarks += diagnostics.remarks(as_run(study), seed)
+    return list(dict.fromkeys(remarks))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import attrs
 import numpy as np
+import pandas as pd
 from scipy.special import ndtr
 
 from cuelab.analysis.fitting.free import BIAS_SD, NOISE_SD, SPREAD, Free, Request
@@ -31,7 +32,7 @@ class Model:
     spreads: dict[str, Spread] = attrs.field(factory=dict)
 
     def values(self, sets: Array, deviates: Array | None = None) -> ValuesByGroup:
-        """The values in `sets[set, parameter]`, or in `sets[set, person, parameter]`.
+        """The values in `sets[set, parameter]`, or in `sets[set, cluster, parameter]`.
 
         With `deviates[set, person, spread]`, each person has values of their own.
         """
@@ -201,11 +202,11 @@ def _hierarchical(pooled: Solution, free: Sequence[Free]) -> Solution:
         else:
             start.append(found[each])
 
+    people = len(old.sample.people)
     likelihood = Likelihood(
-        old.study, old.sample, free, old.seed, apart=True, precision=old.precision
+        old.study, old.sample, free, old.seed, cluster=np.arange(people), precision=old.precision
     )
     model = Model(likelihood, free, spreads)
-    people = len(old.sample.people)
 
     def given(sets: Array, deviates: Array) -> Array:
         return model.pooled.by_subject(model.terms(sets, deviates))
@@ -241,28 +242,35 @@ def solve(study: Study, sample: Sample, free: Sequence[Free], seed: int) -> Solu
     return pooled
 
 
-def solve_each(study: Study, sample: Sample, free: Sequence[Free], together: Solution) -> Solution:
-    """Fit each subject of a `sample` alone, with one start from their fit `together`.
-
-    The peaks are `[start, person, parameter]`, for the `free` parameters of the `study`.
-    """
-    old = together.model.likelihood
-    likelihood = Likelihood(study, sample, free, old.seed, apart=True, precision=old.precision)
-    model = Model(likelihood, free)
-    person = likelihood.person
-    counts = np.bincount(person)
-    rank = np.arange(len(person)) - np.repeat(counts.cumsum() - counts, counts)
+def _separate(model: Model) -> Surface:
+    """A log likelihood for each cluster: from `[set, cluster, parameter]`, `[set, cluster, term]`."""
+    cluster = model.likelihood.cluster[model.likelihood.person]
+    rank = pd.Series(cluster).groupby(cluster).cumcount().to_numpy()
 
     def terms(sets: Array) -> Array:
-        padded = np.zeros((len(sets), len(counts), counts.max()))
-        padded[:, person, rank] = model.terms(sets)
+        padded = np.zeros((len(sets), cluster.max() + 1, rank.max() + 1))
+        padded[:, cluster, rank] = model.terms(sets)
         return padded
 
-    surface = Surface(terms, person, model.steps)
-    scouts = _scouts(model, np.random.default_rng(old.seed))
-    scouts[0] = [together.peaks.best[together.model.free.index(each)] for each in free]
-    rough = search(surface, np.repeat(scouts[:, None], len(counts), axis=1), 1 + _starts(free) // 3)
-    return Solution(model, surface, climb(surface, rough.best[None]))
+    return attrs.evolve(model.pooled, terms=terms)
+
+
+def solve_each(
+    study: Study, sample: Sample, free: Sequence[Free], seed: int, cluster: Array
+) -> Solution:
+    """Fit each `cluster[person]` of a `sample` alone: each subject, say, or each experiment.
+
+    The peaks are `[start, cluster, parameter]`, for the `free` parameters of the `study`.
+    """
+    model = Model(Likelihood(study, sample, free, seed, cluster=cluster), free)
+    scouts = _scouts(model, np.random.default_rng(seed))
+    scouts = np.repeat(scouts[:, None], cluster.max() + 1, axis=1)
+    best = search(_separate(model), scouts, 2 + _starts(free) // 3).best[None]
+
+    precision = model.likelihood.needed(model.values(best), 1)
+    likelihood = Likelihood(study, sample, free, seed, cluster=cluster, precision=precision)
+    model = Model(likelihood, free)
+    return Solution(model, _separate(model), climb(_separate(model), best))
 
 
 def chance_level(study: Study, sample: Sample, free: Sequence[Free], seed: int) -> float:

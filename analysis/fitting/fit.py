@@ -25,13 +25,11 @@ from cuelab.analysis.fitting.free import (
 )
 from cuelab.analysis.fitting.likelihood import MOST_REPLICATES
 from cuelab.analysis.fitting.posterior import sample_posterior
-from cuelab.analysis.fitting.predictions import as_run
 from cuelab.analysis.fitting.results import Fit
 from cuelab.analysis.fitting.sample import Sample
 from cuelab.analysis.fitting.uncertainty import DRAWS, Uncertainty
 from cuelab.analysis.jobs.runner import CheckpointFolder, Job, Scheduler
 from cuelab.analysis.output.summary import merged_remarks
-from cuelab.analysis.statistics import diagnostics
 from cuelab.analysis.theories.compare import Learners, under_each
 from cuelab.environments.cohort import Progress
 from cuelab.environments.files import Source, load
@@ -40,6 +38,7 @@ from cuelab.learners.streams import Seed
 from cuelab.protocols.design import Phase, Protocol
 from cuelab.protocols.errors import InputError, whole_number
 
+STARTS = {"learner.start", "learner.prior_mean"}
 TIE = 0.01  # in a subject's log likelihood: learners this close share the subject
 FEW_DRAWS = 50  # an effective sample below this gives rough intervals
 
@@ -65,7 +64,7 @@ def _fit_one(
     population = shown = solve(study, sample, free, seed)
     own = [each for each in free if not each.is_spread]
     if per_subject:
-        shown = solve_each(study, sample, own, population)
+        shown = solve_each(study, sample, own, seed, np.arange(people))
 
     posterior = None
     notes = []
@@ -147,14 +146,6 @@ def _with_spreads(study: Study, free: list[Free]) -> list[Free]:
         raise InputError("nothing is free, so there is nothing to fit for each subject.")
     spreads = [parse_free(SPREAD + each.path, study) for each in free if each.shapes_means]
     return [*free, *spreads]
-
-
-def _remarks(study: Study, seed: int) -> list[str]:
-    """What a run of the fitted `study` would remark on. Rules that no policy uses are not run."""
-    run = attrs.evolve(as_run(study), subjects=MOST_REPLICATES)
-    return list(
-        dict.fromkeys([*diagnostics.design_remarks(study), *diagnostics.remarks(run, seed)])
-    )
 
 
 def _best_for(fits: Sequence[Fitted]) -> list[float]:
@@ -277,7 +268,12 @@ def fit(
         )
         fitted[name] = attrs.evolve(estimated, seed=job.seed, fit=each.uncertainty)
         notes += tested
-        remarks[name] = [*each.notes, *_remarks(estimated, job.seed)]
+        if len(fits) > 1 and not STARTS & {free.path for free in spaces[name]}:
+            each.notes.append("No starting strength was fitted.")
+        remarks[name] = [
+            *each.notes,
+            *checks.remarks_on(attrs.evolve(estimated, subjects=MOST_REPLICATES), job.seed),
+        ]
         if {*SDS[1:]} <= {free.path for free in spaces[name]} and SDS[0] in request.free:
             notes.append(
                 f"Mean responses identify only the ratios of the SDs, so {SDS[0]} is held."

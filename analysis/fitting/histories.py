@@ -101,8 +101,8 @@ class Histories:
         The `located` answers that have a response, each with its `measure`.
     recorded : list of dict
         For each history, the phases that come from the data.
-    person : array
-        `[history]`: the first person who had it.
+    cluster : array
+        `[history]`: the cluster of the people who had it.
     history, question, presentation, kind : array
         `[point]`.
     starts : array
@@ -112,7 +112,7 @@ class Histories:
     schedule: Schedule
     answers: pd.DataFrame
     recorded: list[dict[int, Recorded]]
-    person: Array
+    cluster: Array
     history: Array
     question: Array
     presentation: Array
@@ -120,8 +120,8 @@ class Histories:
     starts: Array
 
     @classmethod
-    def of(cls, answers: pd.DataFrame, schedule: Schedule, *, apart: bool) -> "Histories":
-        """From `located` `answers`. People who met the same trials share one, unless `apart`."""
+    def of(cls, answers: pd.DataFrame, schedule: Schedule, cluster: Array) -> "Histories":
+        """From `answers`. People of one `cluster[person]` who met the same trials share one."""
         by_person = _recorded(answers, schedule)
         numbers: dict[object, int] = {}
         history_of = np.zeros(answers["person"].max() + 1, int)
@@ -129,7 +129,7 @@ class Histories:
         for person in answers["person"].unique():
             own = by_person.get(person, {})
             met = tuple((at, own[at].kind.tobytes(), own[at].value.tobytes()) for at in own)
-            history_of[person] = numbers.setdefault(person if apart else met, len(numbers))
+            history_of[person] = numbers.setdefault((cluster[person], met), len(numbers))
             if len(numbers) > len(recorded):
                 recorded.append(own)
                 people.append(person)
@@ -148,7 +148,7 @@ class Histories:
             schedule=schedule,
             answers=given.assign(measure=measure),
             recorded=recorded,
-            person=np.array(people),
+            cluster=cluster[people],
             history=by_point("history"),
             question=by_point("question"),
             presentation=by_point("first") + np.arange(span.sum()) - np.repeat(starts, span),

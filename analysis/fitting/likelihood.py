@@ -23,7 +23,7 @@ NUMBERS_AT_ONCE = 400_000
 FEW_NODES, MANY_NODES = 3, 15
 FEWEST_REPLICATES, MOST_REPLICATES = 4, 256
 
-# By group and then path, each value as `[set, person]`, or as `[set, 1]` if all share it.
+# By group and then path, each value as `[set, cluster]`, or as `[set, 1]` if all share it.
 ValuesByGroup = dict[str, dict[str, Array]]
 
 
@@ -45,11 +45,11 @@ class _Group:
         self.nodes = nodes
 
     def _own(self, values: Values, owner: str) -> dict[str, Array]:
-        """The `values` of the learner or of the task, by history in place of person."""
+        """The `values` of the learner or of the task, by history in place of cluster."""
         own = {path: value for path, value in values.items() if path.startswith(owner)}
         for path, value in own.items():
             if value.shape[1] > 1:
-                own[path] = value[:, self.histories.person]
+                own[path] = value[:, self.histories.cluster]
         return own
 
     def _predict(self, values: Values, sets: int) -> Predictions:
@@ -146,8 +146,8 @@ class Likelihood:
         The parameters that will be given values.
     seed : int
         For the orders, outcomes and particles that the data leave unknown.
-    apart : bool
-        Whether subjects will be given values of their own.
+    cluster : array, optional
+        `[person]`: those with the same number will be given the same values. By default, all.
     precision : Precision, optional
         By default it is rough, for a first search.
 
@@ -168,10 +168,11 @@ class Likelihood:
         free: Sequence[Free],
         seed: int,
         *,
-        apart: bool = False,
+        cluster: Array | None = None,
         precision: Precision | None = None,
     ) -> None:
         self.study, self.sample, self.free, self.seed = study, sample, free, seed
+        self.cluster = np.zeros(len(sample.people), int) if cluster is None else cluster
         for path in (*study.spread, *(each.path for each in free)):
             learner = study.learner.varying(path.removeprefix("learner."))
             if learner is not study.learner:
@@ -192,14 +193,14 @@ class Likelihood:
         censored = single and noisy and not (self.biased or study.task.chance)
         self.exact = bool(censored or (sample.discrete and not noisy))
 
-        self.groups = {group: self._group(study, group, apart=apart) for group in sample.answers}
+        self.groups = {group: self._group(study, group) for group in sample.answers}
         person = np.concatenate([group.scoring.person for group in self.groups.values()])
         self._order = person.argsort(kind="stable")
         self.person = person[self._order]
 
-    def _group(self, study: Study, group: str, *, apart: bool) -> _Group:
+    def _group(self, study: Study, group: str) -> _Group:
         schedule = study.environment(group).schedule
-        histories = Histories.of(self.sample.answers[group], schedule, apart=apart)
+        histories = Histories.of(self.sample.answers[group], schedule, self.cluster)
         replicates = 1
         unknown = self.sampled or bool(study.counterbalance) or not histories.are_complete
         if unknown and self.precision.replicates > 1:

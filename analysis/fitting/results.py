@@ -169,10 +169,7 @@ class Fit(Findings):
             scores = scores.drop(columns="best_for")
         elements: list[Element] = [table_of(scores.dropna(axis="columns", how="all"))]
         if self.scores["AIC"].isna().any():
-            return [
-                *elements,
-                "With no noise there is no likelihood, AIC or BIC, so compare by R².",
-            ]
+            return [*elements, "With no noise there is no likelihood, AIC or BIC. Compare by R²."]
         chance = self.scores["chance"].iloc[0]
         elements.append(
             f"At chance, with every cue answered alike, the log likelihood is {text_of(chance)}."

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from cuelab.analysis.data.reader import read_data
-from cuelab.analysis.fitting.estimators import criteria, free_in, solve
+from cuelab.analysis.fitting.checks import remarks_on
+from cuelab.analysis.fitting.estimators import criteria, free_in, solve, solve_each
 from cuelab.analysis.fitting.free import NOISE, Free, Request, parse_free, values_of, with_estimates
 from cuelab.analysis.fitting.sample import Sample
 from cuelab.analysis.jobs.runner import CheckpointFolder, Job, Scheduler
@@ -18,55 +19,77 @@ from cuelab.analysis.output.document import Document, Heading, table_of
 from cuelab.analysis.output.findings import Findings
 from cuelab.analysis.output.folder import Content
 from cuelab.analysis.planning import variability
-from cuelab.analysis.result import simulate
-from cuelab.analysis.statistics import diagnostics
+from cuelab.analysis.result import Result, simulate
 from cuelab.analysis.theories.compare import Learners, under_each
 from cuelab.environments.cohort import Progress
 from cuelab.environments.files import Source, load
 from cuelab.environments.study import Study
 from cuelab.learners.learner import Runaway
-from cuelab.learners.streams import Seed, key_of, seed_of
+from cuelab.learners.streams import Array, Seed, key_of, seed_of
 from cuelab.protocols.errors import InputError, whole_number
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 TIE = 0.05  # in BIC: learners that are the same on a design share the win
+EXPERIMENTS_AT_ONCE = 10
+RESPONSES_AT_ONCE = 10_000
+
+Run = tuple[str, int]  # the true learner, and the experiment's number
 
 
-def _sample(study: Study, rng: Seed) -> Sample:
-    """The responses of a cohort, as a fit takes them."""
-    responses = simulate(study, rng=rng, threads=1).responses
-    return Sample.of(read_data(responses, study).answers, study)
+def _sample(study: Study, cohorts: list[pd.DataFrame]) -> tuple[Sample, Array]:
+    """The responses of some `cohorts` as a fit takes them, and the cohort of each person."""
+    table = pd.concat(cohorts, keys=range(len(cohorts)), names=["cohort"]).reset_index("cohort")
+    table["subject"] = table.pop("cohort").astype(str) + " " + table.pop("id").astype(str)
+    sample = Sample.of(read_data(table, study).answers, study)
+    return sample, np.array([int(name.split()[0]) for name in sample.people["subject"]])
 
 
-def _drawn(study: Study, free: list[Free], rng: np.random.Generator) -> tuple[Study, Sample]:
-    """A `study` with its `free` parameters drawn over their ranges, and a cohort's responses.
-
-    Its noise stays as it is.
-    """
+def _drawn(study: Study, free: list[Free], rng: np.random.Generator) -> Result:
+    """A cohort of a `study` whose `free` parameters, noise aside, are drawn over their ranges."""
     drawn = [each for each in free if each.path not in NOISE]
     for _ in range(100):
         true = with_estimates(study, drawn, values_of(drawn, rng.random(len(drawn))))
         with suppress(Runaway):
-            return true, _sample(true, rng)
+            return simulate(true, rng=rng, threads=1)
     raise InputError("the strengths run away over this range. Narrow it: learner.alpha=0:0.3.")
 
 
-def _experiment(
-    studies: dict[str, Study], spaces: dict[str, list[Free]], truth: str, seed: int, number: int
-) -> dict[str, Any]:
-    """Run a cohort under one learner, and fit every learner to it on other random numbers."""
-    rng = np.random.default_rng([seed, key_of(truth), number])
-    true, sample = _drawn(studies[truth], spaces[truth], rng)
-    estimates, scores = [], {}
+def _experiments(
+    studies: dict[str, Study], spaces: dict[str, list[Free]], runs: list[Run], seed: int
+) -> list[dict[str, Any]]:
+    """Run a cohort for each of the `runs`, and fit every learner to it on other random numbers."""
+    cohorts = []
+    for truth, number in runs:
+        rng = np.random.default_rng([seed, key_of(truth), number])
+        cohorts.append(_drawn(studies[truth], spaces[truth], rng))
+    sample, cohort = _sample(cohorts[0].study, [each.responses for each in cohorts])
+
+    found: list[dict[str, Any]] = [{"estimates": [], "BIC": {}} for _ in runs]
     for name, free in spaces.items():
-        solution = solve(studies[name], sample, free, seed_of(rng))
-        scores[name] = criteria(solution.log_likelihood, len(free), sample.responses)["BIC"]
-        if name == truth:
-            for each, value in zip(free, values_of(free, solution.peaks.best), strict=True):
-                estimates.append((each.path, parse_free(each.path, true).start, value))
-    return {"estimates": estimates, "BIC": scores}
+        if len(runs) == 1:
+            peaks = solve(studies[name], sample, free, seed_of(rng)).peaks
+        else:
+            peaks = solve_each(studies[name], sample, free, seed_of(rng), cohort).peaks
+        heights = np.atleast_1d(peaks.heights.max(axis=0))
+        for index, best in enumerate(np.atleast_2d(peaks.best)):
+            scores = criteria(heights[index], len(free), sample.responses // len(runs))
+            found[index]["BIC"][name] = scores["BIC"]
+            if name == runs[index][0]:
+                for each, value in zip(free, values_of(free, best), strict=True):
+                    true = parse_free(each.path, cohorts[index].study).start
+                    found[index]["estimates"].append((each.path, true, value))
+    return found
+
+
+def _at_once(studies: dict[str, Study], spaces: dict[str, list[Free]], responses: int) -> int:
+    """How many experiments to fit together, which saves most of the time of small ones."""
+    for name, study in studies.items():
+        differ = any(each.is_spread or each.whole for each in spaces[name])
+        if differ or study.spread or study.learner.stochastic:
+            return 1
+    return int(np.clip(RESPONSES_AT_ONCE // responses, 1, EXPERIMENTS_AT_ONCE))
 
 
 def _accuracy(pairs: pd.DataFrame) -> "pd.Series[float]":
@@ -161,7 +184,8 @@ def recover(
     variability.in_study(study)
     studies = under_each(study, learners)
     request = Request([free] if isinstance(free, str) else free)
-    like = _sample(next(iter(studies.values())), 0)  # which shows what such data can tell
+    first = simulate(next(iter(studies.values())), rng=0)
+    like, _ = _sample(first.study, [first.responses])  # which shows what such data can tell
     request.check(studies.values(), like)
     spaces = {}
     for name, each in studies.items():
@@ -176,10 +200,12 @@ def recover(
         checkpoint=checkpoint,
         progress=progress,
     ) as job:
-        done = job.map(
-            "experiment", _experiment, [(studies, spaces, name, job.seed, n) for name, n in runs]
-        )
-        remarks = {name: diagnostics.remarks(each, job.seed) for name, each in studies.items()}
+        step = _at_once(studies, spaces, like.responses)
+        calls = [
+            (studies, spaces, runs[at : at + step], job.seed) for at in range(0, len(runs), step)
+        ]
+        done = [each for some in job.map("experiments", _experiments, calls) for each in some]
+        remarks = {name: remarks_on(each, job.seed) for name, each in studies.items()}
     rows = []
     confusion = pd.DataFrame(0.0, pd.Index(list(studies), name="true learner"), list(studies))
     for (name, number), cell in zip(runs, done, strict=True):
