@@ -14,7 +14,8 @@ from cuelab.learners.streams import Array
 
 EDGE = 0.005  # of a parameter's range
 LOOSE = 0.4  # an interval that covers more of the range than this fixes little
-TRADES = 0.6  # the correlation between parameters that trade against each other
+TRADES = 0.8  # the correlation between parameters that trade against each other
+LOOSE_TRADES = 0.5  # the same, where one of them is loose
 NEAR_ZERO = 0.05  # of an interval's upper end
 QUANTILES = ndtri((np.arange(200) + 0.5) / 200)
 
@@ -56,7 +57,9 @@ def parameter_table(solution: Solution, posterior: Posterior | None) -> pd.DataF
     table["loose"] = np.clip(scaled["high"], 0, 1) - np.clip(scaled["low"], 0, 1) > LOOSE
     table["trades_against"] = ""
     if posterior is not None:
-        together = np.abs(posterior.correlations) > TRADES
+        loose = table["loose"].to_numpy()
+        least = np.where(loose | loose[:, None], LOOSE_TRADES, TRADES)
+        together = np.abs(posterior.correlations) > least
         np.fill_diagonal(together, False)
         table["trades_against"] = [", ".join(table["parameter"][row]) for row in together]
     return table

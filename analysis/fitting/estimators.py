@@ -243,7 +243,7 @@ def solve(study: Study, sample: Sample, free: Sequence[Free], seed: int) -> Solu
 
 
 def _separate(model: Model) -> Surface:
-    """A log likelihood for each cluster: from `[set, cluster, parameter]`, `[set, cluster, term]`."""
+    """Each cluster's own terms, as `[set, cluster, term]`, for `[set, cluster, parameter]`."""
     cluster = model.likelihood.cluster[model.likelihood.person]
     rank = pd.Series(cluster).groupby(cluster).cumcount().to_numpy()
 

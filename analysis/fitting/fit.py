@@ -15,10 +15,10 @@ from cuelab.analysis.data.reading import Reading
 from cuelab.analysis.fitting import checks, estimates
 from cuelab.analysis.fitting.estimators import chance_level, criteria, free_in, solve, solve_each
 from cuelab.analysis.fitting.free import (
-    SDS,
     SPREAD,
     Free,
     Request,
+    as_list,
     parse_free,
     values_of,
     with_estimates,
@@ -38,7 +38,6 @@ from cuelab.learners.streams import Seed
 from cuelab.protocols.design import Phase, Protocol
 from cuelab.protocols.errors import InputError, whole_number
 
-STARTS = {"learner.start", "learner.prior_mean"}
 TIE = 0.01  # in a subject's log likelihood: learners this close share the subject
 FEW_DRAWS = 50  # an effective sample below this gives rough intervals
 
@@ -234,12 +233,11 @@ def fit(
         study, spread={} if per_subject else study.spread, data=data.reading.to_table(), fit={}
     )
     sample = Sample.of(data.answers, study)
-    lists = ([texts] if isinstance(texts, str) else list(texts) for texts in (free, fix, by_group))
-    request = Request(*lists, alone=per_subject)
+    request = Request(as_list(free), as_list(fix), as_list(by_group), alone=per_subject)
     studies = under_each(load(study, sample.changes), learners)
     request.check(studies.values(), sample)
 
-    contents = hashlib.sha256(pd.util.hash_pandas_object(data.answers).to_numpy()).hexdigest()
+    contents = hashlib.sha256(pd.util.hash_pandas_object(data.answers).to_numpy().data).hexdigest()
     with Job(
         "fit",
         study,
@@ -250,34 +248,26 @@ def fit(
         progress=progress,
     ) as job:
         spaces = {}
-        for name, each in studies.items():
-            spaces[name] = free_in(each, sample, request, job.seed, rivals=len(studies) > 1)
+        for name in studies:
+            spaces[name] = free_in(
+                studies[name], sample, request, job.seed, rivals=len(studies) > 1
+            )
             if per_subject:
-                spaces[name] = _with_spreads(each, spaces[name])
+                spaces[name] = _with_spreads(studies[name], spaces[name])
         calls = [(studies[n], data, spaces[n], per_subject, resamples, job.seed) for n in studies]
         found = job.map("fit", _fit_one, calls)
         fits = {name: Fitted(*each) for name, each in zip(studies, found, strict=True)}
         first = next(iter(studies))
         chance = chance_level(studies[first], sample, spaces[first], job.seed)
 
-    notes = sample.notes
     fitted, remarks = {}, {}
     for name, each in fits.items():
-        estimated, tested = _as_tested(
-            with_estimates(studies[name], spaces[name], each.values), sample
-        )
+        estimated = with_estimates(studies[name], spaces[name], each.values)
+        estimated, tested = _as_tested(estimated, sample)
         fitted[name] = attrs.evolve(estimated, seed=job.seed, fit=each.uncertainty)
-        notes += tested
-        if len(fits) > 1 and not STARTS & {free.path for free in spaces[name]}:
-            each.notes.append("No starting strength was fitted.")
-        remarks[name] = [
-            *each.notes,
-            *checks.remarks_on(attrs.evolve(estimated, subjects=MOST_REPLICATES), job.seed),
-        ]
-        if {*SDS[1:]} <= {free.path for free in spaces[name]} and SDS[0] in request.free:
-            notes.append(
-                f"Mean responses identify only the ratios of the SDs, so {SDS[0]} is held."
-            )
+        large = attrs.evolve(estimated, subjects=MOST_REPLICATES)
+        freedom = request.remarks(spaces[name], rivals=len(fits) > 1)
+        remarks[name] = [*tested, *freedom, *each.notes, *checks.remarks_on(large, job.seed)]
 
     scores = pd.DataFrame([{"learner": name, **each.score} for name, each in fits.items()])
     scores["chance"] = np.where(scores["AIC"].isna(), np.nan, chance)
@@ -289,6 +279,6 @@ def fit(
         scores=scores,
         studies=fitted,
         data=data,
-        notes=[*dict.fromkeys(notes), *merged_remarks(remarks)],
+        notes=[*sample.notes, *merged_remarks(remarks)],
         checkpoint=checkpoint,
     )

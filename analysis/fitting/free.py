@@ -108,6 +108,11 @@ def parse_free(text: str, study: Study) -> Free:
         return Free(path, float(low), float(high), start, limits.whole)
 
 
+def as_list(texts: Sequence[str]) -> list[str]:
+    """`texts`, where one alone may stand for a list."""
+    return [texts] if isinstance(texts, str) else list(texts)
+
+
 def _applies(text: str, study: Study) -> bool:
     try:
         study.parameter(text.partition("=")[0].removeprefix(SPREAD))
@@ -181,12 +186,22 @@ class Request:
             del chosen[SDS[0]]
 
         free = []
-        for each in sorted(chosen.values(), key=lambda each: each.path in NOISE):
+        for each in sorted(chosen.values(), key=lambda each: (each.path in NOISE, each.is_spread)):
             if each.path in differing:
                 free += [each._replace(group=group) for group in groups]
             else:
                 free.append(each)
         return free
+
+    def remarks(self, free: Sequence[Free], *, rivals: bool) -> list[str]:
+        """What a reader might expect among the `free` parameters of one of any `rivals`."""
+        paths = {each.path for each in free}
+        remarks = []
+        if paths >= set(SDS[1:]) and SDS[0] in self.free:
+            remarks.append(f"Mean responses show only the ratios of the SDs, so {SDS[0]} is held.")
+        if rivals and not paths & {START, "learner.prior_mean"}:
+            remarks.append("No starting strength was fitted.")
+        return remarks
 
     @property
     def explains_differences(self) -> bool:

@@ -78,13 +78,15 @@ def _recorded(answers: pd.DataFrame, schedule: Schedule) -> dict[int, dict[int, 
     trial, kind, outcome = (rows[name].to_numpy(int) for name in ("trial", "type", "outcome"))
     came = rows["value"].to_numpy(float)
     found: dict[int, dict[int, Recorded]] = {}
-    for (person, phase), own in rows.groupby(["person", "phase"]).indices.items():
+    person, phase = rows["person"].tolist(), rows["phase"].tolist()
+    for indices in rows.groupby(["person", "phase"]).indices.values():
+        own = np.asarray(indices)
         kinds = np.zeros(trial[own].max(), int)
         kinds[trial[own] - 1] = kind[own]
         value = schedule.value[kinds]
         known = own[~np.isnan(came[own])]
         value[trial[known] - 1, outcome[known]] = came[known]
-        found.setdefault(person, {})[phase] = Recorded(kinds, value)
+        found.setdefault(person[own[0]], {})[phase[own[0]]] = Recorded(kinds, value)
     return found
 
 
@@ -125,7 +127,8 @@ class Histories:
         by_person = _recorded(answers, schedule)
         numbers: dict[object, int] = {}
         history_of = np.zeros(answers["person"].max() + 1, int)
-        recorded, people = [], []
+        recorded: list[dict[int, Recorded]] = []
+        people = []
         for person in answers["person"].unique():
             own = by_person.get(person, {})
             met = tuple((at, own[at].kind.tobytes(), own[at].value.tobytes()) for at in own)

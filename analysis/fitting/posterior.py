@@ -76,8 +76,10 @@ class Posterior:
 
     @property
     def correlations(self) -> Array:
-        """`[parameter, parameter]`."""
-        covariance = _covariance(self.sets, self.weights)
+        """`[parameter, parameter]`: of their ranks, since a ridge may be curved."""
+        order = self.sets.argsort(axis=0)
+        ranks = np.take_along_axis(self.weights[order].cumsum(axis=0), order.argsort(axis=0), 0)
+        covariance = _covariance(ranks, self.weights)
         sd = np.sqrt(np.diag(covariance))
         return np.asarray(covariance / np.outer(sd, sd))
 

@@ -112,7 +112,7 @@ class Fit(Findings):
         before = Document(*self._title(), Heading("Design"), self.study.table())
         after = Document(*self.data.summary().elements, *self._findings())
         body = before._repr_html_() + figure + after._repr_html_()
-        return f'<!doctype html><meta charset="utf-8"><style>{report.STYLE}</style>{body}\n'
+        return report.whole_page(f"Fit: {self.study.name}", body)
 
     def _about(self, learner: str) -> str:
         """What starts a sentence about one of several learners."""
@@ -156,10 +156,11 @@ class Fit(Findings):
             return []
         elements: list[Element] = ["", _shown(self.contrasts)]
         for row in self.contrasts.query("verdict != 'agrees'").to_dict("records"):
+            data, model = text_of(row["data"]), text_of(row["model"])
             elements.append(
-                f"{self._about(row['learner'])}The fit {row['verdict']} the effect {row['contrast']}"
-                f": it is {text_of(row['data'])} in the data, and {text_of(row['model'])} in the "
-                "model. Do not plan a study of this contrast from it."
+                f"{self._about(row['learner'])}The fit {row['verdict']} the effect "
+                f"{row['contrast']}: it is {data} in the data, and {model} in the model. "
+                "Do not plan a study of this contrast from it."
             )
         return elements
 

@@ -44,7 +44,7 @@ class Peaks(NamedTuple):
     def best(self) -> Array:
         """`[..., parameter]`: the highest of them."""
         highest = self.heights.argmax(axis=0)
-        return np.take_along_axis(self.sets, highest[None, ..., None], axis=0)[0]
+        return np.asarray(np.take_along_axis(self.sets, highest[None, ..., None], axis=0)[0])
 
 
 def scattered(count: int, parameters: int, rng: np.random.Generator) -> Array:

@@ -7,25 +7,56 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cuelab.analysis.planning.pool import Effect, Pool
-from cuelab.analysis.statistics.contrasts import Contrast
+from cuelab.analysis.fitting.uncertainty import Uncertainty
+from cuelab.analysis.jobs.runner import Job
+from cuelab.analysis.planning.pool import Effect, Hypothesis, Pool, _sd, work_for_one
 from cuelab.environments.study import Study
 from cuelab.learners.streams import Array
 
 ANSWERS = 512  # in each group under each set. The sets share their random numbers
-SIZES = np.arange(2, 1001)
+WORK = 2e7  # nanoseconds of learning under each set
+SETS_AT_ONCE = 10
+SIZES = np.unique(np.geomspace(2, 1000, 250).round().astype(int))  # every one up to 40
 MIDDLE = (0.1, 0.9)
 
 
-def scores_under(studies: list[Study], contrast: Contrast, members: int, seed: int) -> object:
-    """`[study, mean or variance, group]`, of a `contrast`'s scores from a few `members`."""
-    moments = np.empty((len(studies), 2, len(contrast.weights)))
-    for row, study in enumerate(studies):
-        for column, group in enumerate(contrast.weights):
-            pool = Pool.empty(study, contrast, group)
+def _moments(studies: list[Study], hypothesis: Hypothesis, members: int, seed: int) -> object:
+    """`[study, group, mean or variance, score]`, from pools of a few `members`."""
+    moments = []
+    for study in studies:
+        for group in hypothesis.weights:
+            pool = Pool.empty(study, hypothesis, group)
             scores = pool.with_members([pool.learn(seed, range(members))]).census(seed, ANSWERS)
-            moments[row, :, column] = scores.mean(), scores.var()
-    return moments.tolist()
+            moments.append([scores.mean(axis=(0, 1)), scores.var(axis=(0, 1))])
+    return np.reshape(moments, (len(studies), len(hypothesis.weights), 2, -1)).tolist()
+
+
+def supported_effects(
+    study: Study,
+    fit: Uncertainty,
+    hypothesis: Hypothesis,
+    effect: Effect,
+    job: Job,
+    *,
+    stated: bool,
+) -> Array:
+    """`[set, direction]`: the departure from the null `hypothesis` in SDs, the study's own first.
+
+    Small pools show only how far each set of the `fit` moves the `study`'s own `effect`, which is
+    known far more exactly. A `stated` SD does not move.
+    """
+    studies = [study, *fit.studies(study)]
+    members = int(np.clip(WORK / work_for_one(study), 8, 128 if study.spread else 32))
+    calls = []
+    for start in range(0, len(studies), SETS_AT_ONCE):
+        calls.append((studies[start : start + SETS_AT_ONCE], hypothesis, members, job.seed))
+    moments = np.concatenate(job.map("supported sets", _moments, calls))
+    means, variances = moments[:, :, 0], moments[:, :, 1]
+
+    sd = np.ones(len(studies)) if stated else _sd(hypothesis, means, variances)
+    means = effect.means.reshape(means[0].shape) + means - means[0]
+    departures = (hypothesis.across_groups @ means).reshape(len(studies), -1)
+    return np.asarray(departures / (effect.sd * sd / sd[0])[:, None])
 
 
 class Assurance(NamedTuple):
@@ -35,42 +66,27 @@ class Assurance(NamedTuple):
 
     @classmethod
     def of(
-        cls,
-        moments: Array,
-        effect: Effect,
-        *,
-        between: bool,
-        stated: bool,
-        alpha: float,
-        one_sided: bool,
+        cls, effects: Array, hypothesis: Hypothesis, alpha: float, *, one_sided: bool
     ) -> "Assurance":
-        """From the `moments` of `scores_under`: first the estimates', and then each set's.
+        """From `supported_effects`, by the noncentral t or F of a test at the level `alpha`.
 
-        They say only how far each set moves the `effect`, which is known far more exactly. A
-        `stated` SD does not move. Only a result in the estimates' direction counts.
+        Where the test has a direction, only a result in that of the study's own effect counts.
         """
         from scipy.special import fdtri, ncfdtr, nctdtr, stdtrit
 
-        means = effect.means + moments[1:, 0] - moments[0, 0]
-        variance = moments[:, 1].mean(axis=1) + (0 if between else moments[:, 0].var(axis=1))
-        sd = np.full(len(means), effect.sd)
-        if not stated:
-            sd *= np.sqrt((variance[1:] + 1e-18) / (variance[0] + 1e-18))
-
-        groups = means.shape[1]
-        freedom = groups * (SIZES - 1) if between else groups * SIZES - 1
-        if between and groups > 2:
-            noncentrality = np.minimum(np.outer(groups * means.var(axis=1) / sd**2, SIZES), 1e4)
-            critical = fdtri(groups - 1, freedom, 1 - alpha)
-            return cls(1 - ncfdtr(groups - 1, freedom, noncentrality, critical))
-
-        direction = np.array([1.0, -1.0]) if between else np.ones(groups)
-        direction /= np.linalg.norm(direction)
-        if not one_sided:
-            direction *= np.sign(effect.means @ direction)
-        noncentrality = np.clip(np.outer(means @ direction / sd, np.sqrt(SIZES)), -30, 30)
-        critical = stdtrit(freedom, 1 - (alpha if one_sided else alpha / 2))
-        missed = nctdtr(freedom, noncentrality, critical)  # NaN far out in either tail
+        own, others = effects[0], effects[1:]
+        subjects = len(hypothesis.weights) * SIZES
+        freedom = (subjects - len(set(hypothesis.samples))) * np.size(hypothesis.constant)
+        if len(own) > 1:
+            noncentrality = np.minimum(np.outer((others**2).sum(axis=1), SIZES), 1e3)
+            critical = fdtri(len(own), freedom, 1 - alpha)
+            missed = ncfdtr(len(own), freedom, noncentrality, critical)
+        else:
+            direction = 1 if one_sided else np.sign(own)
+            noncentrality = np.clip(direction * others * np.sqrt(SIZES), -30, 30)
+            critical = stdtrit(freedom, 1 - (alpha if one_sided else alpha / 2))
+            missed = nctdtr(freedom, noncentrality, critical)
+        # SciPy gives NaN far out in either tail.
         return cls(np.where(np.isnan(missed), noncentrality > critical, 1 - missed))
 
     def at(self, sizes: list[int]) -> Array:

@@ -10,11 +10,13 @@ import pandas as pd
 
 from cuelab.analysis.data.answers import Data
 from cuelab.analysis.data.formats import DataSource
+from cuelab.analysis.fitting.uncertainty import Uncertainty
 from cuelab.analysis.jobs.runner import CheckpointFolder, Job, Scheduler
 from cuelab.analysis.output import summary
 from cuelab.analysis.output.document import Document, table_of
 from cuelab.analysis.output.findings import Findings
 from cuelab.analysis.planning import variability
+from cuelab.analysis.planning.assurance import Assurance, supported_effects
 from cuelab.analysis.planning.pool import (
     Effect,
     Hypothesis,
@@ -41,7 +43,7 @@ from cuelab.environments.limits import MAX_WORK
 from cuelab.environments.study import Study
 from cuelab.learners.parameters import Limits
 from cuelab.learners.streams import Array, Seed
-from cuelab.protocols.errors import InputError, whole_number
+from cuelab.protocols.errors import InputError, listing, whole_number
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -71,13 +73,16 @@ class Power(Findings):
     Attributes
     ----------
     table
-        The subjects in each group, the power, and its 95% Monte Carlo interval.
+        The subjects in each group, the power, and its 95% Monte Carlo interval. A fitted study
+        adds the `assurance`: the power averaged over the parameters that its data support.
     contrast
         The contrast, or the effect of an ANOVA, that was tested.
     target
         The power to reach.
     recommended
         The smallest size from which the power stays at the target, if there is one.
+    plausible
+        For a fitted study, the middle 80% of the sizes that its uncertainty allows.
     effect_size
         The model's d_z, d, η² or partial η². It is 0 where the model predicts no effect.
     notes
@@ -90,6 +95,7 @@ class Power(Findings):
     contrast: str
     target: float
     recommended: int | None
+    plausible: tuple[float, float] | None
     effect_size: float
     notes: list[str]
     advice: str
@@ -402,6 +408,10 @@ def power(
         notes = [f"ANOVA of {anova.name}. {anova.described}", *anova.notes, *notes]
     experiment = Experiment(parsed, tested, alpha, one_sided, sd)
     _check(study, experiment, cohorts)
+    fit = Uncertainty.of(study)
+    if fit and (changed := fit.changed_in(study)):
+        notes.append(f"The fit's uncertainty is not shown, because {listing(changed)} changed.")
+        fit = None
 
     options = (parsed.text, phase, cues, shown, cohorts, alpha, one_sided, sd)
     with Job(
@@ -420,6 +430,10 @@ def power(
         for start in range(0, cohorts, step):
             tasks.append((experiment, pools, means, job.seed, range(cohorts)[start : start + step]))
         totals = np.sum(job.map("cohorts", Experiment.hits, tasks), axis=0)
+        assurance = None
+        if fit and _is_clear(model):
+            effects = supported_effects(study, fit, parsed, model, job, stated=sd is not None)
+            assurance = Assurance.of(effects, parsed, alpha, one_sided=one_sided)
         members = len(pools[0])
         remarks = diagnostics.remarks(attrs.evolve(study, subjects=members), job.seed)
 
@@ -433,14 +447,20 @@ def power(
     recommended = None
     if effect_size != 0:
         recommended = smallest_size({size: hits[size] / cohorts for size in tested}, target)
+    table = pd.DataFrame(rows, columns=["subjects", "power", "low", "high"])
+    advice = _advice(experiment, effect_size, target, recommended)
+    if assurance:
+        table["assurance"] = assurance.at(shown)
+        advice += f" {assurance.advice(target)}"
     return Power(
-        table=pd.DataFrame(rows, columns=["subjects", "power", "low", "high"]),
+        table=table,
         seed=job.seed,
         contrast=parsed.text,
         target=target,
         recommended=recommended,
         effect_size=effect_size,
         notes=[*notes, assumed, experiment.method(cohorts, members), *remarks],
-        advice=_advice(experiment, effect_size, target, recommended),
+        plausible=assurance.sizes_needed(target) if assurance else None,
+        advice=advice,
         checkpoint=checkpoint,
     )

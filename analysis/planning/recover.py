@@ -11,7 +11,15 @@ import pandas as pd
 from cuelab.analysis.data.reader import read_data
 from cuelab.analysis.fitting.checks import remarks_on
 from cuelab.analysis.fitting.estimators import criteria, free_in, solve, solve_each
-from cuelab.analysis.fitting.free import NOISE, Free, Request, parse_free, values_of, with_estimates
+from cuelab.analysis.fitting.free import (
+    NOISE,
+    Free,
+    Request,
+    as_list,
+    parse_free,
+    values_of,
+    with_estimates,
+)
 from cuelab.analysis.fitting.sample import Sample
 from cuelab.analysis.jobs.runner import CheckpointFolder, Job, Scheduler
 from cuelab.analysis.output import summary
@@ -183,7 +191,7 @@ def recover(
     count = whole_number("experiments", experiments, 2, 4000)
     variability.in_study(study)
     studies = under_each(study, learners)
-    request = Request([free] if isinstance(free, str) else free)
+    request = Request(as_list(free))
     first = simulate(next(iter(studies.values())), rng=0)
     like, _ = _sample(first.study, [first.responses])  # which shows what such data can tell
     request.check(studies.values(), like)

@@ -56,6 +56,17 @@ class Choice(Task):
     def limits(self) -> Interval:
         return 0.0, 1.0
 
+    @property
+    def _measured(self) -> str:
+        stated = []
+        for name in ("slope", "bias", "lapse", "none"):
+            if value := getattr(self, name):
+                stated.append(f", {name} {value:.3g}")
+        rule = f"softmax at a temperature of {self.temperature:.3g}"
+        if self.mapping == "luce":
+            rule = "Luce's rule"
+        return f"a choice proportion (between outcomes by {rule}{''.join(stated)})"
+
     def _on_offer(self, like: Array) -> Array:
         offered = self._situation.offered
         return np.ones(like.shape[-1], bool) if offered is None else offered

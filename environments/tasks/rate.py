@@ -55,6 +55,15 @@ class Rate(Task):
     def chance(self) -> str:
         return "Poisson counts of responses" if self.counts == "poisson" else ""
 
+    @property
+    def _measured(self) -> str:
+        score = "during the cue" if self.score == "cue" else "above the rate before the cue"
+        counts = "Poisson counts" if self.counts == "poisson" else "expected counts"
+        return (
+            f"responses a minute {score}, from {counts} with a baseline of {self.baseline:.3g} "
+            f"and a gain of {self.gain:.3g}"
+        )
+
     def _rate(self, prediction: Array) -> Array:
         rate = shaped(self.baseline, prediction) + shaped(self.gain, prediction) * prediction
         return np.asarray(np.maximum(rate, 0))

@@ -58,6 +58,14 @@ class Rating(Task):
             return self.range or (0, 1)
         return super().unclipped
 
+    @property
+    def _measured(self) -> str:
+        low, high = self.limits
+        text = f"a rating on a {self.mapping} scale from {low:g} to {high:g}"
+        if self.mapping == "logistic":
+            text += f" (slope {self.slope:.3g}, midpoint {self.midpoint:.3g})"
+        return text
+
     def _suit(self, unit: float, *, negative: bool, inhibitor: bool) -> dict[str, Interval]:
         scale = self.limits
         if inhibitor and self.scale is None and self.range is None:

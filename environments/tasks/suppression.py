@@ -46,6 +46,12 @@ class Suppression(Task):
     def unclipped(self) -> Interval:
         return -np.inf, 1.0
 
+    @property
+    def _measured(self) -> str:
+        if self.baseline is None:
+            return "a suppression ratio"
+        return f"a suppression ratio from Poisson lever presses at a baseline of {self.baseline:g}"
+
     def expect(self, prediction: Array) -> Array:
         return _ratio(_pressing(prediction), _pressing(self._situation.before))
 

@@ -98,6 +98,20 @@ class Task(Part, ABC):
             sources.append(self.chance)
         return tuple(sources)
 
+    @property
+    def described(self) -> str:
+        """What follows "Predictions were measured as" in a methods paragraph."""
+        clauses = [self._measured]
+        if self.noise_sd:
+            clauses.append(f"with response noise of SD {self.noise_sd:.3g}")
+        if self.bias_sd:
+            clauses.append(f"with a lasting bias of SD {self.bias_sd:.3g} for each subject and cue")
+        return ", ".join(clauses)
+
+    @property
+    def _measured(self) -> str:
+        return f"a {self.measure}"
+
     def suited(self, unit: float, *, negative: bool, inhibitor: bool) -> Self:
         """This task, with anything that it leaves to the design filled in.
 

@@ -359,3 +359,25 @@ def test_counts_over_an_unknown_time_are_fitted_as_rates():
     found = case("rat-counts.csv", "20A+ 20B+ | 20A+ 20AX- | B? BX?", kind="rate")
     assert found.means["model"].tolist() == pytest.approx([12.12, 7.00], abs=0.3)
     assert found.study.task.counts == "expected"
+
+
+def test_power_shows_how_the_fits_uncertainty_moves_the_size():
+    study = truth(groups="6A+ / 3B+ | A? / B?", task={"noise_sd": 25}, contrasts=["A - B"])
+
+    def planned(subjects):
+        data = cuelab.simulate(study, subjects=subjects, rng=2).responses
+        fitted = fit(study, data, bootstrap=1000).study
+        return fitted, cuelab.power(fitted, sizes=[10, 60], cohorts=4000, rng=1)
+
+    (fitted, small), (_, large) = planned(12), planned(1200)
+    assert small.plausible[0] < small.recommended < small.plausible[1]
+    assert small.plausible[1] > 1.8 * small.plausible[0]
+    assert large.plausible == pytest.approx([large.recommended] * 2, rel=0.1)
+    assert large.table["assurance"].tolist() == pytest.approx(large.table["power"], abs=0.03)
+    assert small.table["assurance"][1] < small.table["power"][1]
+
+    changed = cuelab.power(cuelab.load(fitted, {ALPHA: 0.3}), cohorts=100, rng=1)
+    assert changed.plausible is None
+    assert "learner.alpha changed" in str(changed)
+    with pytest.raises(InputError, match="not as `cuelab fit` wrote it"):
+        cuelab.power(attrs.evolve(fitted, fit=fitted.fit | {"draws": [[1], []]}))
