@@ -1,17 +1,16 @@
 """Print cuelab's speed beside its targets. docs/performance.md has the method.
 
-python benchmarks/targets.py --baseline FOLDER --jax-python PYTHON
+python benchmarks/targets.py [PART] [--jax-python PYTHON]
 """
 
 import argparse
 import json
-import os
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -20,34 +19,23 @@ from timing import command_seconds, python, seconds
 import cuelab
 
 JOB = "8G+ | 8H+ | 8GH+ | 8A+ | 8AX+ | 8KL+"
-MIXED = "8G+ / 8H+ / 8GH+ | 8A+ | 8AX+ / 8KL+"  # the same trials, in phases that shuffling changes
-CELLS = {(25, 4000): 6, (100, 10_000): 6, (1000, 100): 4, (1, 10_000): 2}
-ROUNDS = 3  # of ours and JAX in turn, so that both meet the same load on the machine
-
-Baseline = Callable[..., dict[str, float]]
-
-
-def row(
-    name: str, value: float, unit: str, target: float, *, most: bool = False, note: str = ""
-) -> None:
-    met = value <= target if most else value >= target
-    wanted = f"{'at most' if most else 'at least'} {target:g}{unit}"
-    print(
-        f"| {name} | {value:,.{0 if value > 100 else 2}f}{unit}{note} | {wanted} | "
-        f"{'met' if met else 'MISSED'} |",
-        flush=True,
-    )
+HUNDRED_TRIALS = "25A+ / 25B- | 24AX+ / 24BY+ | X? / Y?"
+ROUNDS = 3  # of two things in turn, so that both meet the same load on the machine
+# The most time that a learner may take, as a multiple of Rescorla-Wagner's. The others have 4.
+ALLOWED = {"comparator": 10, "kalman-td": 30, "structure": 30, "latent-cause": 30}
 
 
-def job(
-    subjects: int, particles: int, design: str = JOB, order: str = "listed", outcome_sd: float = 0.3
-) -> cuelab.Study:
-    return cuelab.Study(
-        design,
-        subjects=subjects,
-        order=order,
-        learner={"particles": particles, "outcome_sd": outcome_sd},
-    )
+def row(name: str, value: float, unit: str, target: float | None = None, *, most=False) -> None:
+    wanted = ""
+    if target is not None:
+        met = value <= target if most else value >= target
+        wanted = f"{'at most' if most else 'at least'} {target:g}{unit}{'' if met else ': MISSED'}"
+    print(f"| {name} | {value:.3g}{unit} | {wanted} |", flush=True)
+
+
+def job(subjects: int, particles: int, design: str = JOB) -> cuelab.Study:
+    learner = {"particles": particles, "outcome_sd": 0.3}
+    return cuelab.Study(design, subjects=subjects, order="listed", learner=learner)
 
 
 def reading(study: cuelab.Study, *tables: str) -> float:
@@ -58,72 +46,54 @@ def reading(study: cuelab.Study, *tables: str) -> float:
     return seconds(work)
 
 
-def against_jax(baseline: Baseline) -> None:
-    for (subjects, particles), target in CELLS.items():
-        study = job(subjects, particles)
-        name = f"{subjects:,} × {particles:,}"
-        rounds = [
-            (
-                baseline("jax_raw.py", subjects, particles)["wall_s"],
-                reading(study),
-                reading(study, "weights"),
-            )
-            for _ in range(ROUNDS)
-        ]
-        jax, ours, weights = np.median(rounds, axis=0)
-        row(
-            f"{name} against JAX",
-            jax / ours,
-            "×",
-            target,
-            note=f" ({ours * 1e3:.1f} ms, {jax * 1e3:.0f} ms)",
-        )
-        row(f"{name}, reading `weights` too", jax / weights, "×", 2)
-
-
-def accuracy(baseline: Baseline) -> None:
-    study = cuelab.Study(
-        "8A+ | 8AX+ | X?",
-        subjects=400,
-        learner={"rules": ["noisy-max"], "inference": "kalman", "particles": 6000},
-    )
-    rmse = float(
-        np.sqrt(((cuelab.simulate(study, rng=1).responses["prediction"] - 0.331) ** 2).mean())
-    )
-    theirs = baseline(Path(__file__).with_name("jax_error.py").resolve())
-    # Error falls with the root of the particles, and time grows with them.
-    ours = reading(study) / 400 * (rmse / 0.01) ** 2
-    jax = theirs["seconds"] * (theirs["rmse"] / 0.01) ** 2
-    note = f" (extrapolated from RMSE {rmse:.4f} and {theirs['rmse']:.3f})"
-    row("time to an RMSE of 0.01 against JAX", jax / ours, "×", 300, note=note)
-
-
 def ratio(first: cuelab.Study, second: cuelab.Study) -> float:
     return statistics.median(reading(first) / reading(second) for _ in range(ROUNDS))
 
 
-def variations() -> None:
+def jax(jax_python: str) -> None:
+    script = Path(__file__).with_name("jax_filter.py")
     for size in ((25, 4000), (1000, 100)):
-        name = "{:,} × {:,}".format(*size)
+        study = job(*size)
+        rounds = []
+        for _ in range(ROUNDS):
+            theirs = json.loads(subprocess.check_output([jax_python, script, *map(str, size)]))
+            rounds.append((theirs["seconds"], reading(study), reading(study, "weights")))
+        baseline, responses, weights = np.median(rounds, axis=0)
+
+        # The two must be doing the same job.
+        ours = cuelab.simulate(study, rng=1).weights.query("cue == 'X' and trial == 48")
+        found = ours.groupby("rule", observed=True)["mean"].mean()
+        np.testing.assert_allclose(found, theirs["weight_of_x"], atol=0.05)
+
+        name = "{:,} subjects × {:,} particles".format(*size)
+        row(f"{name}: JAX", 1e3 * baseline, " ms")
+        row("cuelab's speed against it, with every weight", baseline / weights, "×", 4.5)
+        row("the same, for the responses alone", baseline / responses, "×", 10)
+
+
+def learners() -> None:
+    def study(kind: str) -> cuelab.Study:
+        few = {"particles": 100} if kind == "latent-cause" else {}
+        return cuelab.Study(HUNDRED_TRIALS, learner={"kind": kind} | few)
+
+    usual = study("rescorla-wagner")
+    row("Rescorla-Wagner, 24 subjects of 100 trials", 1e3 * reading(usual), " ms")
+    for kind in sorted(set(cuelab.Learner.known()) - {"rescorla-wagner", "null"}):
         row(
-            f"shuffled over listed, {name}",
-            ratio(job(*size, MIXED, "shuffled"), job(*size)),
+            f"`{kind}`, against that",
+            ratio(study(kind), usual),
             "×",
-            1.3,
-            most=True,
-        )
-        row(
-            f"human preset over the job, {name}",
-            ratio(job(*size, outcome_sd=0.01), job(*size)),
-            "×",
-            1.3,
+            ALLOWED.get(kind, 4),
             most=True,
         )
 
 
-def rivals() -> None:
-    rival = cuelab.Study("20A+ / 20B- | 20AX+ / 20BY+", subjects=200, learner="rescorla-wagner")
-    row("200 Rescorla-Wagner subjects, 80 trials", 1e3 * reading(rival), " ms", 10, most=True)
+def peak_bytes(study: cuelab.Study) -> float:
+    tracemalloc.start()
+    len(cuelab.simulate(study, rng=1).responses)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
 
 
 def growth() -> None:
@@ -142,52 +112,27 @@ def growth() -> None:
         row(f"memory at 10× the {name}", peak_bytes(large) / peak_bytes(small), "×", 10, most=True)
 
 
-def peak_bytes(study: cuelab.Study) -> float:
-    import tracemalloc
-
-    tracemalloc.start()
-    len(cuelab.simulate(study, rng=1).responses)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak
-
-
 def commands() -> None:
     run = ("run", "beckers2005-exp2")
     row("`cuelab --help`", command_seconds("--help"), " s", 0.3, most=True)
     row("`cuelab run beckers2005-exp2`", command_seconds(*run), " s", 1.5, most=True)
     row("the same with `--out`", command_seconds(*run, "--out", "out"), " s", 3, most=True)
-    with tempfile.TemporaryDirectory() as empty:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as empty:
         start = time.perf_counter()
         python("-m", "cuelab", *run, NUMBA_CACHE_DIR=empty)
-        row("the first run, compiling", time.perf_counter() - start, " s", 20, most=True)
-    if sys.platform == "linux":
-        code = f"import cuelab; cuelab.simulate('{JOB}', subjects=100_000).responses\n"
-        code += "print(open('/proc/self/status').read())"
-        peak = int(python("-c", code).split("VmHWM:")[1].split()[0])
-        row("peak memory, 100,000 × 100", peak / 1e6, " GB", 1, most=True)
+        row("the first run, compiling", time.perf_counter() - start, " s")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parts = {part.__name__: part for part in (variations, rivals, growth, commands)}
-    parser.add_argument("parts", nargs="*", help=f"only these, of: {', '.join(parts)}")
-    parser.add_argument("--baseline", type=Path, help="the folder with jax_raw.py and job.py")
+    parts = {"learners": learners, "growth": growth, "commands": commands}
+    parser.add_argument("parts", nargs="*", help=f"only these, of: jax, {', '.join(parts)}")
     parser.add_argument("--jax-python", default=sys.executable, help="a Python that has JAX")
     options = parser.parse_args()
-
-    def baseline(*arguments: object) -> dict[str, float]:
-        command = [os.path.abspath(options.jax_python), "-B", *map(str, arguments)]  # noqa: PTH100
-        return dict(json.loads(subprocess.check_output(command, cwd=options.baseline)))
-
-    print("| measure | measured | target | |\n|---|---|---|---|")
-    if options.baseline:
-        against_jax(baseline)
-        accuracy(baseline)
+    parts = {"jax": lambda: jax(options.jax_python), **parts}
+    print("| measure | measured | target |\n|---|---|---|")
     for part in options.parts or parts:
         parts[part]()
-    if not options.baseline:
-        print("The ratios against JAX were left out, because no --baseline was given.")
 
 
 if __name__ == "__main__":

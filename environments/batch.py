@@ -1,6 +1,6 @@
 """A batch: some of a group's subjects, who run together."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -22,6 +22,7 @@ from cuelab.learners.streams import Array, Stream
 # "weights" or any other variable of the learner's state. "models" is responses with every rule.
 Detail = str
 
+OF_TESTS = ("responses", "models")
 AT_END_OF_PHASE = ("log_evidence", "evidence", "counted", "threshold", "probability", "share")
 
 
@@ -131,36 +132,61 @@ def variables_for(detail: Detail) -> tuple[str, ...]:
     return usual.get(detail, (detail,))
 
 
-def run_batch(batch: Batch, detail: Detail, rerun: str = "", threads: int = 1) -> Arrays:
-    """A `rerun` meets the same trials with the same parameters, and other random particles."""
+def _driver(batch: Batch, detail: Detail, belief: Belief[Any]) -> tuple[Driver, Array]:
+    """What runs a `batch`, and `[subject, trial]`, the trials that a table of `detail` holds."""
     schedule = batch.schedule
     visit = batch.study.environment(batch.group).visit(batch.stream)
-    belief = batch.new_belief(detail, rerun)
-    belief.map = partial(on_threads, threads=threads)
-
-    of_tests = detail in ("responses", "models")
+    of_tests = detail in OF_TESTS
     wanted = (schedule.tests if of_tests else schedule.trains).take(visit.kind)
-    measured = wanted & (detail in ("responses", "trials"))
+    measured = wanted & (of_tests or detail == "trials")
     watched = np.full(len(schedule), not of_tests)
     watched[schedule.lengths.cumsum() - 1] = True
-    task = batch.study.suited_task
-    record = variables_for(detail)
     individuals = batch.individuals_for(detail)
-    if individuals is not batch.individuals:
-        record = ()
-    state = Driver(visit, belief, individuals, task, measured, record, watched).run()
+    record = variables_for(detail) if individuals is batch.individuals else ()
+    task = batch.study.suited_task
+    return Driver(visit, belief, individuals, task, measured, record, watched), wanted
 
+
+def run_batch(batch: Batch, detail: Detail, rerun: str = "", threads: int = 1) -> Arrays:
+    """A `rerun` meets the same trials with the same parameters, and other random particles."""
+    belief = batch.new_belief(detail, rerun)
+    belief.map = partial(on_threads, threads=threads)
+    driver, wanted = _driver(batch, detail, belief)
+    state = driver.run()
     pick = _Picker(wanted)
-    if not of_tests:
+    if detail not in OF_TESTS:
         state = {name: each.with_values(pick(each.values)) for name, each in state.items()}
+    return _arrays(batch, driver.visit, pick, belief, state)
+
+
+def run_in_stretches(subject: Batch, detail: Detail, trials: int) -> Iterator[Arrays]:
+    """The state of a batch of one `subject`, so many `trials` at a time."""
+    belief = subject.new_belief(detail)
+    driver, wanted = _driver(subject, detail, belief)
+    for columns, state in driver.steps(trials):
+        now = np.zeros_like(wanted)
+        now[:, columns] = wanted[:, columns]
+        kept = {}
+        for name, variable in state.items():
+            kept[name] = variable.with_values(variable.values[:, wanted[0, columns]])
+        yield _arrays(subject, driver.visit, _Picker(now), belief, kept)
+
+
+def _arrays(
+    batch: Batch, visit: Visit, pick: "_Picker", belief: Belief[Any], state: State
+) -> Arrays:
+    schedule = batch.schedule
     assert visit.occasion is not None
     occasion = pick(visit.occasion)
+    position = pick.columns
+    if visit.reached:  # a subject who met a criterion has had fewer trials
+        position = pick(visit.happened.cumsum(axis=1) - 1)
     session = schedule.session.take(occasion)
     if any(shuffle.mixes_sessions for shuffle in schedule.shuffles):
         session = pick(schedule.sessions(visit.occasion))
     reached, blocks = _criteria(visit)
     return Arrays(
-        position=pick(visit.happened.cumsum(axis=1) - 1) if visit.reached else pick.columns,
+        position=position,
         occasion=occasion,
         type=schedule.type.take(occasion),
         session=session,

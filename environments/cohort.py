@@ -9,8 +9,8 @@ from typing import TypeAlias
 import attrs
 import numpy as np
 
-from cuelab.environments.batch import Arrays, Batch, Detail, run_batch
-from cuelab.environments.limits import Load, check_rows, check_work, load_of
+from cuelab.environments.batch import OF_TESTS, Arrays, Batch, Detail, run_batch, run_in_stretches
+from cuelab.environments.limits import Load, check_rows, check_work, load_of, table_rows
 from cuelab.environments.schedule import Schedule
 from cuelab.environments.study import Study
 from cuelab.environments.threads import cores, on_threads
@@ -91,6 +91,23 @@ def run_cohort(
     with closing(results):
         parts = _reported(results, sum(map(len, wholes)), progress)
         return [Group(whole, _joined(parts, len(whole))) for whole in wholes]
+
+
+def run_in_pieces(
+    wholes: list[Batch], detail: Detail, most_rows: int, *, threads: int | None = None
+) -> Iterator[Group]:
+    """Run a `plan` in pieces, each with about `most_rows` of a table or fewer, in their order."""
+    for whole in wholes:
+        rows = max(1, table_rows(whole, detail))
+        size = max(1, most_rows // rows)
+        for start in range(0, len(whole), size):
+            some = whole.cut(slice(start, start + size))
+            if rows <= most_rows or detail in (*OF_TESTS, "trials"):
+                yield run_cohort([some], detail, threads=threads)[0]
+                continue
+            trials = max(1, most_rows * int(whole.schedule.taught.sum()) // rows)
+            for arrays in run_in_stretches(some, detail, trials):
+                yield Group(some, arrays)
 
 
 def _split(whole: Batch, load: Load, threads: int) -> list[Batch]:

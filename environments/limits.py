@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from cuelab.environments.batch import Batch, Detail
+from cuelab.environments.batch import OF_TESTS, Batch, Detail
 from cuelab.learners.learner import Cost
 from cuelab.protocols.errors import InputError
 
@@ -25,7 +25,7 @@ def table_rows(batch: Batch, detail: Detail) -> int:
     """How many rows one subject adds to a table."""
     schedule = batch.schedule
     outcomes = len(schedule.outcomes)
-    if detail in ("responses", "models"):
+    if detail in OF_TESTS:
         return int(schedule.tests[schedule.type].sum()) * outcomes
     taught = int(schedule.taught.sum())
     if detail == "trials":

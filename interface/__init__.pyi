@@ -16,12 +16,15 @@ from .analysis.planning.sweep import sweep as sweep
 from .analysis.plots.causes import cause_plot as cause_plot
 from .analysis.plots.curves import individual_curves as individual_curves
 from .analysis.plots.curves import learning_curves as learning_curves
+from .analysis.plots.evidence import evidence_curves as evidence_curves
 from .analysis.plots.groups import evidence_ratios as evidence_ratios
 from .analysis.plots.groups import group_comparison as group_comparison
 from .analysis.plots.links import links_plot as links_plot
 from .analysis.plots.particles import particle_clouds as particle_clouds
 from .analysis.plots.particles import spread_by_particles as spread_by_particles
+from .analysis.plots.responses import response_curves as response_curves
 from .analysis.plots.state import state_plot as state_plot
+from .analysis.plots.timeline import timeline_plot as timeline_plot
 from .analysis.plots.within_trial import within_trial_plot as within_trial_plot
 from .analysis.replications.runner import replicate as replicate
 from .analysis.result import Result as Result

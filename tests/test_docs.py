@@ -46,7 +46,7 @@ def test_a_page_runs(page, command):
             for line in re.split(r" && |\n", code.strip()):
                 program, *arguments = shlex.split(line)
                 if program == "python":  # a benchmark, of which one part is enough
-                    part = {"benchmarks/targets.py": "rivals", "benchmarks/features.py": "noisy-OR"}
+                    part = {"benchmarks/targets.py": "growth", "benchmarks/features.py": "noisy-OR"}
                     assert python(ROOT / arguments[0], part[arguments[0]]).count("\n|") > 1
                 elif line not in ELSEWHERE:
                     assert program == "cuelab"
