@@ -1,4 +1,4 @@
-"""How often a fit's 95% intervals hold the truth: python benchmarks/coverage.py [CASE] [COUNT]
+"""How often a fit's 95% intervals hold the truth: python benchmarks/intervals.py [CASE] [COUNT]
 
 Each simulated experiment draws true values, runs 30 subjects, and fits their responses.
 """
