@@ -87,7 +87,9 @@ def _draw_stimuli(ax: Axes, timeline: Timeline, outcome: str) -> None:
         ax.text((onset + offset) / 2, -height, text, ha="center", va="center", fontsize="small")
     for each in timeline.outcomes:
         if each.name == outcome:
-            ax.plot([each.onset, each.offset], [0, 0], color="black", marker="v", markevery=[0])
+            ax.plot(
+                [each.onset or 0, each.offset], [0, 0], color="black", marker="v", markevery=[0]
+            )
     ax.set_ylim(0.4 - max(2, len(shown)), 0.6)
     ax.set_axis_off()
 
