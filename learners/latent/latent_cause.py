@@ -14,7 +14,7 @@ from cuelab.learners.streams import Array
 from cuelab.learners.trials import Presentation
 from cuelab.protocols.errors import InputError
 
-ENOUGH_PARTICLES = 200
+ENOUGH_PARTICLES = 1000
 FEW_PARTICLES = 10  # where subjects are to differ in a count that is not given
 
 

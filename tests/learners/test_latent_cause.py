@@ -81,7 +81,7 @@ def test_renewal():
 
 def test_the_default_is_the_theory_and_a_count_is_a_hypothesis():
     design = "10A+ / 10B- | 10AX+ / 10BY+ | 5A- | A? / X? / Y?"
-    usual, far_more = run(design, 24), run(design, 8, particles=5000)
+    usual, far_more = run(design, 12), run(design, 4, particles=10_000)
     assert usual.means["prediction"].tolist() == pytest.approx(
         far_more.means["prediction"].tolist(), abs=0.02
     )
@@ -91,7 +91,7 @@ def test_the_default_is_the_theory_and_a_count_is_a_hypothesis():
         for each in (LatentCause(), LatentCause(particles=5), LatentCause(particles=1))
     ]
     assert claims == [(True, False), (True, True), (False, False)]
-    assert (usual.subjects["least_ess"].between(1, 200)).all()
+    assert (usual.subjects["least_ess"].between(1, 1000)).all()
 
 
 def test_no_concentration_or_no_room_means_one_cause():
