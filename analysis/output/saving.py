@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from functools import partial
+from typing import TYPE_CHECKING
 
 import attrs
 import pandas as pd
@@ -16,6 +17,9 @@ from cuelab.environments.files import to_toml
 from cuelab.environments.limits import check_rows
 from cuelab.environments.study import Study
 from cuelab.protocols.errors import InputError, find
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 COMMAND = "run"
 ON_REQUEST = ("wide", "state")
@@ -85,18 +89,40 @@ def left_out(result: Run, tables: Sequence[str]) -> list[str]:
     return sentences
 
 
+def _state_figures(result: Run) -> "dict[str, Figure]":
+    """A figure for each variable that is small enough. Some have one made for their axes."""
+    from cuelab.analysis.plots.causes import cause_plot
+    from cuelab.analysis.plots.links import links_plot
+    from cuelab.analysis.plots.state import state_plot
+    from cuelab.analysis.plots.within_trial import within_trial_plot
+
+    state = result.batches[0].first_state
+    axes = {name: state[name].axes for name in result.own_variables if result.is_small(name)}
+    figures = {}
+    if axes.get("value") == axes.get("error") == ("outcome", "time"):
+        figures["Value and prediction error within a trial"] = within_trial_plot(result)
+        del axes["value"], axes["error"]
+    if axes.get("posterior") == ("cause",):
+        figures["The causes that a subject inferred"] = cause_plot(result)
+        del axes["posterior"]
+    if axes.get("link") == ("stimulus", "stimulus"):
+        figures["Links between stimuli"] = links_plot(result)
+        del axes["link"]
+    for name in axes:
+        figures[f"The learner's {name}"] = state_plot(result, name)
+    return figures
+
+
 def _curves(result: Run) -> dict[str, bytes]:
     """The figures that follow the learner trial by trial, as PNGs under their descriptions."""
     from cuelab.analysis.plots.curves import learning_curves
     from cuelab.analysis.plots.evidence import evidence_curves
     from cuelab.analysis.plots.groups import has_evidence
-    from cuelab.analysis.plots.state import state_plot
     from cuelab.analysis.plots.style import render
 
     figures = {"Learning curves": learning_curves(result)}
-    for name in result.own_variables:
-        if result.is_small(name):
-            figures[f"The learner's {name}"] = state_plot(result, name)
+    if all(group.schedule.taught.any() for group in result.groups):
+        figures |= _state_figures(result)
     if has_evidence(result.study):
         figures["Evidence between the rules, trial by trial"] = evidence_curves(result)
     return {description: render(figure, "png", 130) for description, figure in figures.items()}

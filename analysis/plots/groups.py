@@ -50,7 +50,7 @@ def _tested(score: Score, cells: Cells) -> dict[tuple[str, str], dict[Cell, floa
     terms = [term for _, term in score.terms]
     phases = [""] if all(term.phase for term in terms) else list(cells.phases)
     outcomes = [""] if all(term.outcome for term in terms) else list(cells.schedule.outcomes)
-    wants_training = any(term.phase or term.session or term.training for term in terms)
+    wants_training = any(term.phase or term.training for term in terms)
     found = {}
     for phase, outcome in itertools.product(phases, outcomes):
         placed = score.at(phase, outcome)

@@ -118,7 +118,7 @@ def _pens(groups: list[str], labels: list[str], *, shared: bool) -> dict[tuple[s
             if shared:
                 table[group, label] = Pen(shade, DASHES[index], MARKERS[index])
             else:
-                table[group, label] = pen._replace(marker="o")
+                table[group, label] = pen._replace(marker=MARKERS[DASHES.index(pen.dashes)])
     return table
 
 
@@ -131,7 +131,7 @@ def _draw(ax: Axes, curve: Array, pen: Pen, selection: Selection, shift: float) 
         ax.fill_between(steps, means - margins, means + margins, color=pen.colour, alpha=0.15, lw=0)
         ax.plot(steps, means, color=pen.colour, linestyle=pen.dashes)
         return
-    ax.errorbar(
+    drawn = ax.errorbar(
         steps + shift,
         means,
         margins,
@@ -142,6 +142,7 @@ def _draw(ax: Axes, curve: Array, pen: Pen, selection: Selection, shift: float) 
         elinewidth=0.9,
         capsize=2,
     )
+    drawn.lines[0].set_clip_on(False)  # so that a point at the end of the scale is whole
 
 
 def _label_steps(ax: Axes, steps: int, unit: str) -> None:

@@ -308,7 +308,7 @@ def _factorial(study: Study, phase: str | None, cues: Chosen) -> Factorial:
     if all(term.outcome for term in terms):
         outcomes = outcomes[:1]
     sessions: list[int | None] = [None]
-    if not any(term.session or term.phase for term in terms):
+    if not any(term.phase for term in terms):
         sessions = _shared_sessions(design, phases, notes)
 
     levels = [next(iter(phases.values())), list(scores), outcomes, list(map(str, sessions))]

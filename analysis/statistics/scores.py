@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from cuelab.analysis.statistics.cells import Cell, Cells
+from cuelab.analysis.statistics.cells import Cell, Cells, has_sessions
 from cuelab.environments.study import Study
 from cuelab.protocols.errors import InputError, find, listing, whole_number
 from cuelab.protocols.notation import parse_cues
@@ -65,7 +65,7 @@ class Term(NamedTuple):
         tests = [cell for cell in found if not cell.training]
         if self.training:
             return [cell for cell in found if cell.training]
-        if tests or (self.phase is None and self.session is None):
+        if tests or self.phase is None:
             return tests
         return found
 
@@ -241,8 +241,23 @@ class ScoreReader:
         term, sessions = self._placed(term, match["where"].strip())
         if not sessions:
             return Score(((1.0, term),))
+        term = term._replace(phase=term.phase or self._phase_with_sessions(term))
         weight = 1 / len(sessions)
         return Score(tuple((weight, term._replace(session=number)) for number in sessions))
+
+    def _phase_with_sessions(self, term: Term) -> str:
+        """The phase that is meant by a `term` that names only a session."""
+        phases = set()
+        for cells in self.cells.values():
+            for cell in cells.showing(term.cues):
+                if has_sessions(cells.phases[cell.phase]):
+                    phases.add(cell.phase)
+        if len(phases) != 1:
+            raise InputError(
+                f"{term.typed} has sessions in {listing(sorted(phases)) or 'no phase'}. Name one "
+                f"phase too, as in {term.typed}[{min(phases or self.study.phases)}, session 1]."
+            )
+        return phases.pop()
 
     def _cues_and_outcome(self, text: str) -> Term:
         """After the last arrow stands an outcome, unless it is more cues."""
