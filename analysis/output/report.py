@@ -8,7 +8,6 @@ from cuelab.analysis.cohort.run import Run
 from cuelab.analysis.output import summary
 from cuelab.analysis.output.document import Document, Heading
 from cuelab.analysis.statistics.factorial import Factorial
-from cuelab.environments.tasks import Rating, Suppression, Task
 from cuelab.protocols.errors import listing
 
 STYLE = """
@@ -34,20 +33,6 @@ def image(png: bytes, description: str) -> str:
     return f'<img alt="{html.escape(description)}" src="{source}">'
 
 
-def _measurement(task: Task) -> str:
-    parts = [f"Predictions were measured as a {task.measure}"]
-    if isinstance(task, Rating):
-        low, high = task.limits
-        parts.append(f"on a {task.mapping} scale from {low:g} to {high:g}")
-    if isinstance(task, Suppression) and task.baseline:
-        parts.append(f"from Poisson lever presses at a baseline of {task.baseline:g}")
-    if task.noise_sd:
-        parts.append(f"with response noise of SD {task.noise_sd:.3g}")
-    if task.bias_sd:
-        parts.append(f"with a lasting bias of SD {task.bias_sd:.3g} for each subject and cue")
-    return ", ".join(parts) + "."
-
-
 def methods(result: Run) -> str:
     """A paragraph for a researcher to adapt."""
     study, learner = result.study, result.study.learner
@@ -65,7 +50,7 @@ def methods(result: Run) -> str:
         sentences.append(f"Evidence between the rules came from {listing(study.evidence_phases)}.")
     if study.spread:
         sentences.append(f"Subjects differed in {listing(study.spread)}.")
-    return " ".join([*sentences, _measurement(study.suited_task)])
+    return " ".join([*sentences, f"Predictions were measured as {study.suited_task.described}."])
 
 
 def page(result: Run, figures: Mapping[str, bytes], analyses: Sequence[Factorial] = ()) -> str:

@@ -105,11 +105,11 @@ def _state_figures(result: Run) -> "dict[str, Figure]":
     if axes.get("posterior") == ("cause",):
         figures["The causes that a subject inferred"] = cause_plot(result)
         del axes["posterior"]
-    if axes.get("link") == ("stimulus", "stimulus"):
+    if axes.get("link") == ("source", "target"):
         figures["Links between stimuli"] = links_plot(result)
         del axes["link"]
     for name in axes:
-        figures[f"The learner's {name}"] = state_plot(result, name)
+        figures[f"The learner's {name.replace('_', ' ')}"] = state_plot(result, name)
     return figures
 
 

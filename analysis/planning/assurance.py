@@ -9,7 +9,7 @@ import numpy as np
 
 from cuelab.analysis.fitting.uncertainty import Uncertainty
 from cuelab.analysis.jobs.runner import Job
-from cuelab.analysis.planning.pool import Effect, Hypothesis, Pool, _sd, work_for_one
+from cuelab.analysis.planning.pool import Effect, Hypothesis, Pool, sd_in_test, work_for_one
 from cuelab.environments.study import Study
 from cuelab.learners.streams import Array
 
@@ -53,7 +53,7 @@ def supported_effects(
     moments = np.concatenate(job.map("supported sets", _moments, calls))
     means, variances = moments[:, :, 0], moments[:, :, 1]
 
-    sd = np.ones(len(studies)) if stated else _sd(hypothesis, means, variances)
+    sd = np.ones(len(studies)) if stated else sd_in_test(hypothesis, means, variances)
     means = effect.means.reshape(means[0].shape) + means - means[0]
     departures = (hypothesis.across_groups @ means).reshape(len(studies), -1)
     return np.asarray(departures / (effect.sd * sd / sd[0])[:, None])

@@ -216,7 +216,7 @@ class Effect(NamedTuple):
     error: float  # the same, with that of averaging over a finite number of answers
 
 
-def _sd(hypothesis: Hypothesis, means: Array, variances: Array) -> Array:
+def sd_in_test(hypothesis: Hypothesis, means: Array, variances: Array) -> Array:
     """The SD that a test meets, from the `means` and `variances[..., group, score]`.
 
     Where the test pools groups, their differences are part of it.
@@ -244,7 +244,7 @@ def _bootstrap_error(pools: Sequence[Pool], seed: int, scale: float, *, stated: 
             variances[resample, group] += member_variance[chosen].mean(axis=0)
     sizes = hypothesis.across_groups @ means / scale
     if not stated:  # other members would give another SD too
-        sd = _sd(hypothesis, means, variances)[:, None, None]
+        sd = sd_in_test(hypothesis, means, variances)[:, None, None]
         sizes *= 1 - (sd - sd.mean()) / scale  # scale / sd, to first order
     return float(np.sqrt(sizes.var(axis=0).sum()))
 
@@ -270,7 +270,7 @@ def effect_in(pools: Sequence[Pool], seed: int, answers: int, *, sd: float | Non
     stated = sd is not None
     if sd is None:
         variances = np.array([each.var(axis=(0, 1)) for each in scores])
-        sd = float(_sd(hypothesis, by_score, variances.reshape(by_score.shape)))
+        sd = float(sd_in_test(hypothesis, by_score, variances.reshape(by_score.shape)))
     departures = hypothesis.across_groups @ by_score
     size = float(np.linalg.norm(departures)) / sd
 

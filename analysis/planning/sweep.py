@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from cuelab.analysis.jobs.runner import MAX_CELLS, CheckpointFolder, Job, Scheduler
+from cuelab.analysis.jobs.runner import CheckpointFolder, Job, Scheduler
 from cuelab.analysis.output import summary
 from cuelab.analysis.output.document import Document, Element, table_of
 from cuelab.analysis.output.findings import Findings
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 Grid = Mapping[str, Sequence[Any] | str]
 
+MAX_POINTS = 100_000
 ALPHA = 0.05
 BEYOND_ERROR = 0.003  # the p of three standard errors
 CHECKED = 4  # corners of the grid that get the Monte Carlo check
@@ -57,7 +58,7 @@ def parse_values(text: str) -> list[Any]:
         )
     low, high, count = numbers
     values: list[Any] = []
-    for exact in np.linspace(low, high, whole_number("the number of values", count, 1, MAX_CELLS)):
+    for exact in np.linspace(low, high, whole_number("the number of values", count, 1, MAX_POINTS)):
         value = float(f"{exact:.12g}")
         values.append(int(value) if value.is_integer() else value)
     return values
@@ -71,7 +72,7 @@ def read_grid(grid: Grid) -> dict[str, list[Any]]:
             listed = parse_values(values) if isinstance(values, str) else list(values)
             listed = [value.item() if isinstance(value, np.generic) else value for value in listed]
             axes[path] = list({repr(value): value for value in listed}.values())
-            whole_number("the number of values", len(axes[path]), 1, MAX_CELLS)
+            whole_number("the number of values", len(axes[path]), 1, MAX_POINTS)
     return axes
 
 
@@ -230,7 +231,7 @@ def sweep(
             "there is nothing to vary. Add a setting, as in --vary learner.drift_sd=0.1,0.3."
         )
     whole_number(
-        "the number of points in the grid", math.prod(map(len, axes.values())), 1, MAX_CELLS
+        "the number of points in the grid", math.prod(map(len, axes.values())), 1, MAX_POINTS
     )
     text = one_contrast(study, contrast).text if contrast or study.contrasts else None
     points = [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]

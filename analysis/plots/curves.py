@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, FigureBase
 from matplotlib.ticker import MaxNLocator
-from matplotlib.typing import ColorType
+from matplotlib.typing import ColorType, LineStyleType
 
 from cuelab.analysis.cohort.run import Run
 from cuelab.analysis.plots.style import (
@@ -52,7 +52,7 @@ def weights_of(
 
 
 def band(
-    ax: Axes, runs: Array, shade: ColorType, label: str | None = None, dashes: str = "-"
+    ax: Axes, runs: Array, shade: ColorType, label: str | None = None, dashes: LineStyleType = "-"
 ) -> None:
     """The mean of `runs[subject, trial]`, ± 1 SD."""
     trial = np.arange(1, runs.shape[1] + 1)

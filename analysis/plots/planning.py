@@ -18,11 +18,14 @@ from cuelab.analysis.plots.style import (
 def power_curve(
     table: pd.DataFrame, contrast: str, target: float, recommended: int | None
 ) -> Figure:
+    """Power against the size of each group, and the assurance if the `table` has it."""
     ax = axes_or_new(None)
     ax.fill_between(
         table["subjects"], table["low"], table["high"], color=PALETTE[0], alpha=0.2, linewidth=0
     )
     ax.plot(table["subjects"], table["power"], "o-", color=PALETTE[0])
+    if "assurance" in table:
+        ax.plot(table["subjects"], table["assurance"], "s--", color=PALETTE[2], label="assurance")
     ax.axhline(target, color=GREY, linestyle="--", linewidth=0.8, label=f"target, {target:g}")
     if recommended:
         ax.axvline(recommended, color=PALETTE[5], linestyle=":", label=f"reached at {recommended}")

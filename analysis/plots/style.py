@@ -13,13 +13,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, FigureBase
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.typing import ColorType
+from matplotlib.typing import ColorType, LineStyleType
 
 from cuelab.analysis.plots.fonts import borrow_fonts
 
 # Okabe and Ito's colours, which stay distinct with any common colour blindness.
 PALETTE = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000", "#F0E442")
-DASHES = ("-", "--", ":", "-.")
+DASHES: tuple[LineStyleType, ...] = ("-", "--", ":", "-.")
 MARKERS = ("o", "s", "^", "D")
 GREY = "#595959"
 MOST_PANELS = 8
@@ -43,7 +43,7 @@ class Pen(NamedTuple):
     """How one line is drawn."""
 
     colour: ColorType
-    dashes: str = "-"
+    dashes: LineStyleType = "-"
     marker: str = ""
 
 

@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
-from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -37,13 +36,13 @@ def contrasts_of(effect: Sequence[str], levels: Mapping[str, int]) -> Array:
     `levels` counts those of each factor, and the last factor varies fastest. A factor that is
     not in the effect is averaged over with equal weights, which is what makes the test type III.
     """
-    parts = []
+    contrasts: Array = np.ones((1, 1))
     for factor, count in levels.items():
         if factor in effect:
-            parts.append(helmert(count))
+            contrasts = np.kron(contrasts, helmert(count))
         else:
-            parts.append(np.full((1, count), count**-0.5))
-    return np.asarray(reduce(np.kron, parts, np.ones((1, 1))))
+            contrasts = np.kron(contrasts, np.full((1, count), count**-0.5))
+    return contrasts
 
 
 def f_test(samples: Sequence[Array], between: Array) -> FTest:
