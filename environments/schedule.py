@@ -63,7 +63,7 @@ class Schedule:
                 self.displays.append(display)
             return rows[key]
 
-        shown = [phase.display(trial, usual) for phase, trial in self.types]
+        shown = self.protocol.displays(usual)
         self.display = np.array([row_of(display) for display in shown])
         self.cue_lengths = np.array([display.cue_lengths_in_iti for display in shown])
         self.iti = np.array([display.timing.iti or 0.0 for display in shown])

@@ -11,7 +11,7 @@ import attrs
 
 from cuelab.protocols.errors import InputError, clean_name, find, leaves, whole_number
 from cuelab.protocols.markup import html_table
-from cuelab.protocols.timing import UNTIMED, Display, Timing, read_timing
+from cuelab.protocols.timing import UNTIMED, USUAL_CUE, Display, Timing, read_timing
 from cuelab.protocols.trial import MAX_TRIALS, Stimulus, Trial, cue_name, digits, label, pattern
 
 GROUP = "main"  # the name of the group in a design that has only one
@@ -287,6 +287,24 @@ class Protocol:
     def trials(self) -> list[tuple[Phase, Trial]]:
         """Every trial type, with its phase."""
         return [(phase, trial) for phase in self.phases for trial in phase.trials]
+
+    def displays(self, usual: Timing = UNTIMED) -> list[Display]:
+        """Each of `trials` as a subject meets it, in a study whose timing is `usual`.
+
+        Where nothing says how long a probe lasts, its cues last as they did in training.
+        """
+        displays = []
+        trained: dict[str, float | None] = {}
+        for phase, trial in self.trials:
+            display = phase.display(trial, usual)
+            if not trial.is_probe and (trained or display.is_timed):
+                trained |= {cue.name: cue.duration for cue in display.timeline.cues}
+            elif trial.is_probe and not display.timing.cue:
+                own = [cue for cue in trial.cues if trained.get(cue, USUAL_CUE) != USUAL_CUE]
+                timing = attrs.evolve(display.timing, cue={cue: trained[cue] for cue in own})
+                display = attrs.evolve(display, timing=timing)
+            displays.append(display)
+        return displays
 
     @property
     def cues(self) -> tuple[str, ...]:

@@ -29,10 +29,10 @@ def timelines(study: Study) -> dict[str, Timeline]:
     """Each distinct timeline in a `study`, under the name of its first trial."""
     places: dict[Timeline, tuple[str, str, list[str]]] = {}
     for group, protocol in study.groups.items():
-        for phase, trial in protocol.trials:
-            timeline = phase.display(trial, study.timing).timeline
+        shown = protocol.displays(study.timing)
+        for (phase, trial), display in zip(protocol.trials, shown, strict=True):
             typed = str(attrs.evolve(trial, count=1))
-            places.setdefault(timeline, (typed, phase.name, []))[2].append(group)
+            places.setdefault(display.timeline, (typed, phase.name, []))[2].append(group)
     named = {}
     for timeline, (typed, phase_name, groups) in places.items():
         name = f"{typed} in {phase_name}"

@@ -22,6 +22,15 @@ def timeline(text, **timing):
     return [(each.name, each.onset, each.offset) for each in line.cues + line.outcomes]
 
 
+@pytest.mark.parametrize("design", ["20A{0-4}+", "20A{0-4}+ | A?", "20A+ [cue 4 s] | A?"])
+def test_a_probe_lasts_as_long_as_its_cue_did_in_training(design):
+    def answer(text):
+        return cuelab.simulate(Study(text, learner=cuelab.TD()), rng=1).means["prediction"].item()
+
+    assert answer(design) == answer("20A{0-4}+ | A{0-4}?")
+    assert answer(design) > answer("20A{0-4}+ | A? [cue 10 s]")
+
+
 def test_timelines():
     assert timeline("B>X+", gap=2, trace=5) == [("B", 0, 10), ("X", 12, 22), ("outcome", 27, 27)]
     assert timeline("AB- [cue B 4 s]", cue=30) == [("A", 0, 30), ("B", 26, 30)]
