@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 FIRST = ("bayesian", "noisy-max", "wide-prior", "rescorla-wagner", "rescorla-wagner+configural")
 FIRST_LOOK = 16  # subjects in a group, who are usually enough to settle a verdict
 SUBJECTS = 400  # the most in a group, where they are not
-WORK = 2e8  # nanoseconds for one verdict: a dearer learner gets fewer subjects
+WORK = 5e7  # nanoseconds for one verdict: a dearer learner gets fewer subjects
 MOST_NAMED = 4  # columns that fit a terminal with their names,
 MOST_LETTERED = 16  # and with a letter in place of each
 MARKS = {"shown": "+", "absent": ".", "reversed": "-", "unclear": "?", "refused": "x"}
@@ -45,15 +45,18 @@ def _is_settled(test: Test) -> bool:
 
 
 def _tests(study: Study, seed: int) -> dict[str, Test]:
-    if not study.evidence_phases:
-        lighter = study.learner.without_evidence()
-        if lighter is not study.learner:
-            study = attrs.evolve(study, learner=lighter)
-    tests = tests_of(simulate(study, rng=seed, subjects=FIRST_LOOK))
-    if not all(map(_is_settled, tests.values())):
-        more = pool_size(study, WORK, SUBJECTS)
-        if more > FIRST_LOOK:
-            tests = tests_of(simulate(study, rng=seed, subjects=more))
+    """The contrasts of a `study`, with more subjects for as long as they might change a verdict."""
+    lighter = study.learner.without_evidence()
+    if lighter is not study.learner and not study.evidence_phases:
+        study = attrs.evolve(study, learner=lighter)
+    subjects = FIRST_LOOK
+    tests = tests_of(simulate(study, rng=seed))
+    while not all(map(_is_settled, tests.values())):
+        most = pool_size(study, WORK, SUBJECTS)
+        if subjects >= most:
+            break
+        subjects = min(5 * subjects, most)
+        tests = tests_of(simulate(study, rng=seed, subjects=subjects))
     return tests
 
 
@@ -155,7 +158,7 @@ def phenomena(
     rows = []
     for done, name in enumerate(chosen, 1):
         # Designs, and not their sources' fitted settings, are what the learners are judged on.
-        design = attrs.evolve(entries[name], learner=None)
+        design = attrs.evolve(entries[name], learner=None, subjects=FIRST_LOOK)
         for label, learner in named.items():
             for row in _judge(design, learner, seed):
                 rows.append({"phenomenon": name, "learner": label, **row})
