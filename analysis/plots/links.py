@@ -40,6 +40,11 @@ def _strongest(links: Array) -> list[tuple[int, int]]:
     return [divmod(int(place), len(links)) for place in order]
 
 
+def _clearance(name: str) -> float:
+    """How many points an arrow stops short of the middle of a stimulus's box."""
+    return 13 + 2.5 * min(len(name), 12)
+
+
 def _network(
     ax: Axes, links: Array, names: Sequence[str], shown: Sequence[int], top: float
 ) -> None:
@@ -55,7 +60,8 @@ def _network(
         strength = links[source, target]
         start, end = places[source], places[target]
         style = {"color": PALETTE[0 if strength > 0 else 5], "lw": 0.4 + 3 * abs(strength) / top}
-        shape = {"arrowstyle": "-|>", "mutation_scale": 13, "shrinkA": 18, "shrinkB": 20}
+        ends = {"shrinkA": _clearance(names[source]), "shrinkB": _clearance(names[target])}
+        shape = {"arrowstyle": "-|>", "mutation_scale": 13, **ends}
         ax.add_patch(
             FancyArrowPatch(start, end, connectionstyle=f"arc3,rad={BEND}", **style, **shape)
         )  # type: ignore[arg-type]

@@ -175,16 +175,20 @@ class Comparison(Findings):
         return [self.contrasts, self.verdicts] if self.study.contrasts else [None, None]
 
     def _means(self) -> list[Element]:
-        first = next(iter(self.results.values())).means
-        constant = [name for name in ("group", "phase", "outcome") if first[name].nunique() == 1]
-        cells = first[["group", "phase", "cues", "outcome"]].drop(columns=constant)
+        means = _stacked(self.results, "means")
+        keys = list(means.filter(["group", "phase", "session", "cues", "outcome"]))
+        varying = [key for key in keys if key == "cues" or means[key].nunique(dropna=False) > 1]
         names = list(self.results)
         elements: list[Element] = [Heading(f"Mean {self.study.task.measure}")]
         for start in range(0, len(names), ACROSS):
-            means = cells.copy()
+            # Under a criterion, one learner may reach a block that another does not.
+            table = means[keys].drop_duplicates()
             for name in names[start : start + ACROSS]:
-                means[broken(name)] = self.results[name].means["mean"]
-            elements += [table_of(means), ""]
+                own = means.loc[means["learner"] == name, [*keys, "mean"]]
+                table = table.merge(own.rename(columns={"mean": f" {name}"}), "left", keys)
+            header, *rows = table_of(table.drop(columns=list(set(keys) - set(varying))))
+            header[len(varying) :] = map(broken, names[start : start + ACROSS])
+            elements += [[header, *rows], ""]
         return elements[:-1]
 
     def _verdicts(self) -> list[Element]:

@@ -15,7 +15,14 @@ from cuelab.analysis.planning.pool import pool_size
 from cuelab.analysis.result import simulate
 from cuelab.analysis.statistics.significance import Test
 from cuelab.analysis.theories.compare import RIVALS, Learners, broken, by_name, every_kind, under
-from cuelab.analysis.theories.verdicts import RULE, WORDS, tests_of, verdict_on, verdict_row
+from cuelab.analysis.theories.verdicts import (
+    RULE,
+    SMALLEST,
+    WORDS,
+    tests_of,
+    verdict_on,
+    verdict_row,
+)
 from cuelab.environments.cohort import Progress
 from cuelab.environments.files import load
 from cuelab.environments.study import Study
@@ -32,16 +39,19 @@ FIRST = ("bayesian", "noisy-max", "wide-prior", "rescorla-wagner", "rescorla-wag
 FIRST_LOOK = 16  # subjects in a group, who are usually enough to settle a verdict
 SUBJECTS = 400  # the most in a group, where they are not
 WORK = 5e7  # nanoseconds for one verdict: a dearer learner gets fewer subjects
+OPEN_WORK = 2e8  # the same, while the verdict is unclear
 MOST_NAMED = 4  # columns that fit a terminal with their names,
 MOST_LETTERED = 16  # and with a letter in place of each
 MARKS = {"shown": "+", "absent": ".", "reversed": "-", "unclear": "?", "refused": "x"}
 
 
 def _is_settled(test: Test) -> bool:
-    """Whether every value in the interval has one verdict, so that more subjects would agree."""
+    """Whether more subjects could change the verdict only on an effect near the smallest."""
     if math.isnan(test.low):  # three groups or more, or subjects who are all alike
         return not test.p > 1e-6
-    return verdict_on(Test(test.low)) == verdict_on(Test(test.high))
+    if verdict_on(test) in ("shown", "reversed"):
+        return min(abs(test.low), abs(test.high)) > SMALLEST / 2
+    return max(abs(test.low), abs(test.high)) < 2 * SMALLEST
 
 
 def _tests(study: Study, seed: int) -> dict[str, Test]:
@@ -52,10 +62,11 @@ def _tests(study: Study, seed: int) -> dict[str, Test]:
     subjects = FIRST_LOOK
     tests = tests_of(simulate(study, rng=seed))
     while not all(map(_is_settled, tests.values())):
-        most = pool_size(study, WORK, SUBJECTS)
+        is_open = "unclear" in map(verdict_on, tests.values())
+        most = pool_size(study, OPEN_WORK if is_open else WORK, SUBJECTS)
         if subjects >= most:
             break
-        subjects = min(5 * subjects, most)
+        subjects = min(8 * subjects, most)
         tests = tests_of(simulate(study, rng=seed, subjects=subjects))
     return tests
 
