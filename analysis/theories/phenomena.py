@@ -81,6 +81,18 @@ def _judge(design: Study, learner: str | Learner, seed: int) -> list[dict[str, s
     return [verdict_row(text, test) | {"reason": ""} for text, test in tests.items()]
 
 
+def _entries(names: Sequence[str]) -> dict[str, Study]:
+    """The library's designs that have these `names`, or all that have a published direction."""
+    entries = {}
+    for name in [find("phenomenon", name, library.names()) for name in names] or library.names():
+        study = load(name)
+        if study.contrasts:
+            entries[name] = study
+        elif names:
+            raise InputError(f"{name} has no published direction to judge. Use cuelab compare.")
+    return entries
+
+
 def _table(board: pd.DataFrame, marks: dict[str, str]) -> Table:
     table = [["phenomenon", *board.columns]]
     for name, verdicts in board.iterrows():
@@ -163,16 +175,15 @@ def phenomena(
         A verdict for each phenomenon, learner and contrast.
     """
     seed = seed_of(rng)
-    entries = {name: study for name in library.names() if (study := load(name)).contrasts}
-    chosen = list(dict.fromkeys(find("phenomenon", name, entries) for name in names or entries))
+    entries = _entries(names)
     named = by_name(learners or list(dict.fromkeys([*FIRST, *RIVALS, *every_kind()])))
     rows = []
-    for done, name in enumerate(chosen, 1):
+    for done, (name, entry) in enumerate(entries.items(), 1):
         # Designs, and not their sources' fitted settings, are what the learners are judged on.
-        design = attrs.evolve(entries[name], learner=None, subjects=FIRST_LOOK)
+        design = attrs.evolve(entry, learner=None, subjects=FIRST_LOOK)
         for label, learner in named.items():
             for row in _judge(design, learner, seed):
                 rows.append({"phenomenon": name, "learner": label, **row})
         if progress:
-            progress(done, len(chosen))
+            progress(done, len(entries))
     return Scoreboard(pd.DataFrame(rows), seed)

@@ -115,4 +115,4 @@ class Comparator(Linking):
 
     def cost(self, layout: Layout) -> Cost:
         switches = (len(layout.cues) + len(layout.outcomes)) ** 3
-        return Cost(40.0 * switches, 500.0 + 15 * switches)
+        return Cost(40.0 * switches, 800.0 + 6 * switches)

@@ -27,7 +27,7 @@ def test_a_learner_works_in_every_analysis(kind, tmp_path):
     swept = cuelab.sweep(study, {path: [usual.value / 2, usual.value]})
     assert swept.table["estimate"].iloc[1] == pytest.approx(result.contrasts["estimate"][0])
     assert cuelab.power(study, sizes=[6], cohorts=100).table["power"].between(0, 1).all()
-    assert len(cuelab.design(study, {"training": "2:3"}).table) == 2
+    assert len(cuelab.design(study, {"training": "2:3"}, budget=6).table) == 2
 
     fitted = cuelab.fit(study, result.responses.drop(columns="prediction"), [path], bootstrap=0)
     assert np.isfinite(fitted.study.parameter(path).value)
