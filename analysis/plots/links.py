@@ -59,12 +59,18 @@ def _network(
     for source, target in arrows:
         strength = links[source, target]
         start, end = places[source], places[target]
-        style = {"color": PALETTE[0 if strength > 0 else 5], "lw": 0.4 + 3 * abs(strength) / top}
-        ends = {"shrinkA": _clearance(names[source]), "shrinkB": _clearance(names[target])}
-        shape = {"arrowstyle": "-|>", "mutation_scale": 13, **ends}
-        ax.add_patch(
-            FancyArrowPatch(start, end, connectionstyle=f"arc3,rad={BEND}", **style, **shape)
-        )  # type: ignore[arg-type]
+        arrow = FancyArrowPatch(
+            start,
+            end,
+            arrowstyle="-|>",
+            connectionstyle=f"arc3,rad={BEND}",
+            mutation_scale=13,
+            shrinkA=_clearance(names[source]),
+            shrinkB=_clearance(names[target]),
+            color=PALETTE[0 if strength > 0 else 5],
+            linewidth=0.4 + 3 * abs(strength) / top,
+        )
+        ax.add_patch(arrow)
         if len(arrows) <= MOST_NUMBERS:
             across, up = end - start
             x, y = start + 0.4 * (end - start) + 0.48 * BEND * np.array([up, -across])

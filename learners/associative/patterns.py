@@ -23,7 +23,7 @@ class Patterns:
 
     def __init__(self, layout: Layout, kind: str) -> None:
         numbers: dict[str, int] = {}
-        examples = []
+        examples: list[int] = []
         self.of_display = np.zeros(len(layout.members), int)
         for row, display in enumerate(layout.displays):
             if display.trial.kind == "feedback":
