@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import attrs
 
-from cuelab.analysis.cohort.run import TABLES, Run
+from cuelab.analysis.cohort.run import Run
 from cuelab.analysis.plots.selection import check_figure
 from cuelab.analysis.statistics.contrasts import Contrast
 from cuelab.analysis.statistics.factorial import usual_analyses
@@ -109,7 +109,7 @@ class Result(Run):
         folder: str | os.PathLike[str],
         *,
         figure_format: str = "png",
-        tables: Sequence[str] = TABLES,
+        tables: Sequence[str] | None = None,
         anova: bool = False,
     ) -> list[str]:
         """Write the tables, the figure, the report and a study file that reruns them.
@@ -120,9 +120,9 @@ class Result(Run):
             Where to write. A file there that cuelab did not write is never replaced.
         figure_format : {"png", "svg", "pdf"}
             Of the figures.
-        tables : list of str
-            Which of "responses", "trials", "weights" and "models" to write. Add "wide" for a row
-            for each subject, and "state" for the learner's state however large it is.
+        tables : list of str, optional
+            Any of "responses", "trials", "weights", "models", "wide" (a row for each subject) and
+            "state". By default the first four, less any long one of over a million rows.
         anova : bool
             Whether to write the ANOVAs that `summary` gives.
 

@@ -62,8 +62,8 @@ def _text(pieces: list[Labels], shapes: list[tuple[int, ...]], *, categorical: b
 
 
 @lru_cache(maxsize=64)
-def _ids(group: str, size: int) -> tuple[str, ...]:
-    return tuple(f"{group}-{number}" for number in range(1, size + 1))
+def _ids(group: str, first: int, size: int) -> tuple[str, ...]:
+    return tuple(f"{group}-{number}" for number in range(first, first + size))
 
 
 def frame(
@@ -86,7 +86,7 @@ def frame(
         shape = np.broadcast(*arrays).shape
         subject = along(group.batch.numbers, 0, len(shape))
         who = {"group": axis_of([group.name], 0, 1), "subject": subject}
-        ids = axis_of(_ids(group.name, len(group.batch)), 0, len(shape))
+        ids = axis_of(_ids(group.name, int(subject.flat[0]), len(group.batch)), 0, len(shape))
         parts.append(who | part | {"id": ids})
         shapes.append(shape)
 

@@ -1,6 +1,6 @@
 """A finished run, and the tables that can be read from it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 import attrs
@@ -15,7 +15,7 @@ from cuelab.analysis.statistics.cells import Cell, Cells, Totals, present, stand
 from cuelab.analysis.statistics.contrasts import Contrast
 from cuelab.analysis.statistics.factorial import Chosen, Factorial
 from cuelab.environments.batch import AT_END_OF_PHASE, Batch, Detail
-from cuelab.environments.cohort import Group, run_cohort
+from cuelab.environments.cohort import Group, run_cohort, run_in_pieces
 from cuelab.environments.limits import table_rows
 from cuelab.environments.study import Study
 from cuelab.environments.subject import Subject
@@ -24,6 +24,7 @@ from cuelab.protocols.errors import InputError, find, whole_number
 
 TABLES: tuple[str, ...] = ("responses", "trials", "weights", "models")
 SMALL = 2_000_000  # values, of a closer look that nobody asked for
+PIECE = 500_000  # rows of a large table that are made at once
 
 
 @attrs.frozen(slots=False, eq=False, repr=False)
@@ -59,6 +60,14 @@ class Run:
         """Whether a closer look at some `detail` is cheap enough to take unasked."""
         return self.rows(detail) <= SMALL
 
+    def pieces(self, detail: Detail) -> Iterator[pd.DataFrame]:
+        """The table of a `detail`, some rows at a time, so that a large one is never held whole."""
+        if self.is_small(detail):
+            yield tables.of_training(self.watched(detail), detail)
+            return
+        for group in run_in_pieces(self.batches, detail, PIECE, threads=self.threads):
+            yield tables.of_training([group], detail)
+
     # Tables.
 
     @cached_property
@@ -69,12 +78,12 @@ class Run:
     @cached_property
     def trials(self) -> pd.DataFrame:
         """The same for each training trial, before feedback, with the `value` that then came."""
-        return tables.measures(self.watched("trials"), training=True)
+        return tables.of_training(self.watched("trials"), "trials")
 
     @cached_property
     def weights(self) -> pd.DataFrame:
         """The mean and SD of each cue's weight under each rule, after each training trial."""
-        return tables.weights(self.watched("weights"))
+        return tables.of_training(self.watched("weights"), "weights")
 
     @property
     def variables(self) -> list[str]:
@@ -110,7 +119,7 @@ class Run:
             raise InputError(
                 "this learner's attention never changes. Try mackintosh or pearce-kaye-hall."
             )
-        return tables.state(self.watched("alpha"), "alpha", by_rule=True)
+        return tables.of_training(self.watched("alpha"), "alpha")
 
     @cached_property
     def models(self) -> pd.DataFrame:

@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 
 from cuelab.analysis.cohort.frames import Columns, Labels, along, axis_of, frame
+from cuelab.environments.batch import Detail
 from cuelab.environments.cohort import Group
 from cuelab.environments.individuals import versions
 from cuelab.learners.state import Variable
@@ -124,6 +125,15 @@ def state(groups: list[Group], name: str, *, by_rule: bool = False) -> pd.DataFr
         return _with_stimuli(group, table)
 
     return frame(groups, columns, by_trial=True, large=True)
+
+
+def of_training(groups: list[Group], detail: Detail) -> pd.DataFrame:
+    """The table of some `groups` that were run for a closer look at this `detail`."""
+    if detail == "trials":
+        return measures(groups, training=True)
+    if detail == "weights":
+        return weights(groups)
+    return state(groups, detail, by_rule=detail == "alpha")
 
 
 def models(groups: list[Group]) -> pd.DataFrame:

@@ -1,6 +1,6 @@
 """Tables as CSV files, many times as fast as pandas writes them, and a few rows at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
@@ -119,20 +119,23 @@ def _lines(table: pd.DataFrame) -> bytes:
     return b"".join(interleaved)
 
 
-def write_csv(table: pd.DataFrame, path: Path) -> None:
+def write_csv(table: pd.DataFrame | Iterable[pd.DataFrame], path: Path) -> None:
     """Write a table in UTF-8, without its index.
 
     Text that would be read back as a formula or as a missing value gets a leading `'`.
 
     Parameters
     ----------
-    table : pandas.DataFrame
+    table : pandas.DataFrame, or its pieces in order
         The table. Its floats are written so that they read back exactly.
     path : pathlib.Path
         The file to write.
     """
-    header = ",".join(_field(str(name)) for name in table.columns)
+    pieces = [table] if isinstance(table, pd.DataFrame) else table
     with path.open("wb") as file:
-        file.write(header.encode() + b"\n")
-        for start in range(0, len(table), ROWS_AT_ONCE):
-            file.write(_lines(table.iloc[start : start + ROWS_AT_ONCE]))
+        for number, piece in enumerate(pieces):
+            if number == 0:
+                header = ",".join(_field(str(name)) for name in piece.columns)
+                file.write(header.encode() + b"\n")
+            for start in range(0, len(piece), ROWS_AT_ONCE):
+                file.write(_lines(piece.iloc[start : start + ROWS_AT_ONCE]))

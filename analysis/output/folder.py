@@ -24,7 +24,7 @@ LOCK = ".cuelab.lock"
 DRAFTS = ".cuelab-drafts"
 FIGURE_FORMATS = ("png", "svg", "pdf")
 
-Content: TypeAlias = str | bytes | pd.DataFrame
+Content: TypeAlias = str | bytes | pd.DataFrame | Iterator[pd.DataFrame]
 Maker: TypeAlias = Callable[[], Content | None]
 
 
@@ -200,7 +200,7 @@ class Folder:
             content = source() if callable(source) else source
             if content is None:
                 continue
-            if isinstance(content, pd.DataFrame):
+            if isinstance(content, pd.DataFrame | Iterator):
                 write_csv(content, self._new / name)
             elif isinstance(content, str):
                 (self._new / name).write_bytes(content.encode())

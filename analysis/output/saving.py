@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import attrs
 import pandas as pd
@@ -12,6 +12,7 @@ from cuelab.analysis.cohort.run import TABLES, Run
 from cuelab.analysis.output.folder import FIGURE_FORMATS, Content, Folder, Maker
 from cuelab.analysis.statistics.cells import design_has_sessions
 from cuelab.analysis.statistics.factorial import Factorial
+from cuelab.environments.batch import Detail
 from cuelab.environments.cohort import Progress, plan
 from cuelab.environments.files import to_toml
 from cuelab.environments.limits import check_rows
@@ -23,17 +24,21 @@ if TYPE_CHECKING:
 
 COMMAND = "run"
 ON_REQUEST = ("wide", "state")
-MOST_STATE_ROWS = 500_000  # of a state-NAME.csv that nobody asked for: about 30 MB
+MOST_UNASKED_ROWS = 1_000_000  # which is about what a spreadsheet can open
 _EXTRA_TABLES = ("attention", "criteria", "subjects", "means", "contrasts")
 
+Tables: TypeAlias = Sequence[str] | None  # those that were asked for by name, if any were
 
-def chosen_tables(tables: Sequence[str]) -> list[str]:
-    """The names of `tables`, as cuelab spells them."""
+
+def chosen_tables(tables: Tables) -> list[str]:
+    """The names of `tables`, as cuelab spells them, or the usual ones."""
+    if tables is None:
+        return list(TABLES)
     return [find("table", name, (*TABLES, *ON_REQUEST)) for name in tables]
 
 
 def file_names(
-    study: Study, figure_format: str, tables: Sequence[str], analyses: Sequence[Factorial] = ()
+    study: Study, figure_format: str, tables: Tables, analyses: Sequence[Factorial] = ()
 ) -> list[str]:
     """The files that a run may write, given its figures' format and what was asked for."""
     form = find("figure format", figure_format, FIGURE_FORMATS)
@@ -45,17 +50,17 @@ def file_names(
     return [*names, "figure.png", f"figure.{form}", "report.html", "study.toml"]
 
 
-def check_table_sizes(study: Study, tables: Sequence[str]) -> None:
+def check_table_sizes(study: Study, tables: Tables) -> None:
     """Refuse a study for which one of `tables` would be too large to make."""
     to_toml(study)  # which refuses a class that it would not bring back whole
-    names = chosen_tables(tables)
+    asked = chosen_tables(tables or ())
     batches = plan(study, 0)
     check_rows(batches, "responses")
     try:
         for detail in ("weights", "trials"):
-            if detail in names:
+            if detail in asked:
                 check_rows(batches, detail)
-        if "wide" in names and design_has_sessions(study):
+        if "wide" in asked and design_has_sessions(study):
             check_rows(batches, "trials")
     except InputError as error:
         raise InputError(
@@ -63,30 +68,49 @@ def check_table_sizes(study: Study, tables: Sequence[str]) -> None:
         ) from None
 
 
-def _state_tables(result: Run, tables: Sequence[str]) -> list[str]:
-    """The variables of the learner's state that get a file."""
-    if "state" in tables:
-        return result.own_variables
-    if "weights" in tables:
-        return [name for name in result.own_variables if result.rows(name) <= MOST_STATE_ROWS]
-    return []
+class LongTable(NamedTuple):
+    """A table with rows for every training trial."""
+
+    file: str
+    detail: Detail
+    asked_as: str  # its name in `--tables`
 
 
-def _with_sessions(result: Run, tables: Sequence[str]) -> bool:
-    return design_has_sessions(result.study) and ("trials" in tables or result.is_small("trials"))
+def _long_tables(result: Run, tables: Tables) -> tuple[list[LongTable], list[LongTable]]:
+    """Those to write, and those that are too long to write unasked."""
+    names = chosen_tables(tables)
+    wanted = []
+    for name in ("trials", "weights"):
+        if name in names:
+            wanted.append(LongTable(f"{name}.csv", name, name))
+    if "weights" in names and result.has_attention:
+        wanted.append(LongTable("attention.csv", "alpha", "weights"))
+    if "weights" in names or "state" in names:
+        wanted += [LongTable(f"state-{name}.csv", name, "state") for name in result.own_variables]
+
+    asked = chosen_tables(tables or ())
+    written, too_long = [], []
+    for table in wanted:
+        if table.asked_as in asked or result.rows(table.detail) <= MOST_UNASKED_ROWS:
+            written.append(table)
+        else:
+            too_long.append(table)
+    return written, too_long
 
 
-def left_out(result: Run, tables: Sequence[str]) -> list[str]:
+def left_out(result: Run, tables: Tables) -> list[str]:
     """A sentence for each file that is too large to write unasked."""
-    tables = chosen_tables(tables)
-    sentences = []
-    for name in result.own_variables if "weights" in tables else ():
-        if name not in _state_tables(result, tables):
-            sentences.append(
-                f"state-{name}.csv would have {result.rows(name):,} rows, so it is left out. To "
-                "write it, add state to --tables."
-            )
-    return sentences
+    _, too_long = _long_tables(result, tables)
+    return [
+        f"{table.file} would have {result.rows(table.detail):,} rows, so it is left out. To "
+        f"write it, name {table.asked_as} in --tables."
+        for table in too_long
+    ]
+
+
+def _with_sessions(result: Run, tables: Tables) -> bool:
+    is_asked = "trials" in chosen_tables(tables or ())
+    return design_has_sessions(result.study) and (is_asked or result.is_small("trials"))
 
 
 def _state_figures(result: Run) -> "dict[str, Figure]":
@@ -158,20 +182,19 @@ def _anova_tables(result: Run, analyses: Sequence[Factorial]) -> dict[str, Conte
     return files
 
 
-def _tables(result: Run, names: Sequence[str]) -> dict[str, Content | Maker | None]:
+def _tables(result: Run, tables: Tables) -> dict[str, Content | Maker | None]:
     """The large ones are made only as they are written."""
     files: dict[str, Content | Maker | None] = {}
-    for name in (*names, "subjects", "means"):
-        if name != "state":
+    for name in (*chosen_tables(tables), "subjects", "means"):
+        if name not in ("trials", "weights", "state"):
             files[f"{name}.csv"] = partial(getattr, result, name)
-    if "weights" in names and result.has_attention:
-        files["attention.csv"] = partial(getattr, result, "attention")
-    if _with_sessions(result, names):
+    written, _ = _long_tables(result, tables)
+    for table in written:
+        files[table.file] = partial(result.pieces, table.detail)
+    if _with_sessions(result, tables):
         files["sessions.csv"] = partial(getattr, result, "session_means")
     if len(result.criteria):
         files["criteria.csv"] = result.criteria
-    for name in _state_tables(result, names):
-        files[f"state-{name}.csv"] = partial(result.state, name)
     if result.study.contrasts:
         files["contrasts.csv"] = result.contrasts
     return files
@@ -190,7 +213,7 @@ def save_run(
     result: Run,
     folder: str | os.PathLike[str],
     figure_format: str,
-    tables: Sequence[str],
+    tables: Tables,
     progress: Progress | None = None,
     analyses: Sequence[Factorial] = (),
 ) -> list[str]:
@@ -200,9 +223,8 @@ def save_run(
     from cuelab.analysis.plots.style import figure_of, render
 
     form = find("figure format", figure_format, FIGURE_FORMATS)
-    names = chosen_tables(tables)
-    check_table_sizes(result.study, names)
-    files = _tables(result, names)
+    check_table_sizes(result.study, tables)
+    files = _tables(result, tables)
     files.update(_anova_tables(result, analyses))
 
     bars = figure_of(group_comparison(result))
@@ -211,13 +233,14 @@ def save_run(
     files["figure.png"] = png
     if form != "png":
         files[f"figure.{form}"] = render(bars, form)
-    if _with_sessions(result, names):
+    if _with_sessions(result, tables):
         curves = response_curves(result)
         png = render(curves, "png")
         main["Mean response by session"] = png
         files[f"sessions.{form}"] = png if form == "png" else render(curves, form)
 
-    files["report.html"] = partial(_report, result, main, analyses, curves="weights" in names)
+    with_curves = "weights" in chosen_tables(tables) and result.is_small("weights")
+    files["report.html"] = partial(_report, result, main, analyses, curves=with_curves)
     files["study.toml"] = to_toml(attrs.evolve(result.study, seed=result.seed))
     target = Folder(folder)
     return target.write(COMMAND, files, replaces=_outdated(target), progress=progress)

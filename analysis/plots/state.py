@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, FigureBase
 
 from cuelab.analysis.cohort.run import Run
-from cuelab.analysis.plots.curves import MOST_CURVES, band, mark_phases
+from cuelab.analysis.plots.curves import MOST_CURVES, band, mark_phases, trials_had
 from cuelab.analysis.plots.grids import heat_map
 from cuelab.analysis.plots.style import MOST_PANELS, caption, colours, figure_of, key, panels, plain
 from cuelab.environments.cohort import Group
@@ -82,10 +82,11 @@ def state_plot(
     grid = panels(len(groups), figure, across=2, size=(4.6, 3.4), sharey=as_curves)
     for ax, group, (values, axes) in zip(grid, groups, selections, strict=True):
         if as_curves or not (axes and values.shape[1]):
-            flat = values.reshape(*values.shape[:2], len(_names(axes)))
+            had = trials_had(group)
+            flat = values.reshape(*values.shape[:2], len(_names(axes)))[:, had]
             for column, label in enumerate(_names(axes)):
                 band(ax, flat[..., column], shades[label])
-            mark_phases(ax, group)
+            mark_phases(ax, group, had)
             ax.set_ylabel(plain(name.replace("_", " ")))
         else:
             _final_map(ax, values, axes, name)

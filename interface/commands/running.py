@@ -44,8 +44,9 @@ def run(
     out: Out = None,
     form: Format = "png",
     tables: Annotated[
-        str, Option(metavar="LIST", help="The tables to write. There are also wide and state.")
-    ] = "responses,trials,weights,models",
+        str | None,
+        Option(metavar="LIST", help="Any of responses, trials, weights, models, wide and state."),
+    ] = None,
     anova: Annotated[bool, Option("--anova", help="Add mixed ANOVAs.")] = False,
     phase: AnovaPhase = None,
     cues: AnovaCues = None,
@@ -63,7 +64,7 @@ def run(
         analyses = [Factorial.of(study, phase, cues)]
     elif anova:
         analyses = usual_analyses(study)
-    chosen = words(tables)
+    chosen = None if tables is None else words(tables)
     files = saving.file_names(study, form, chosen, analyses)
     if out:
         saving.check_table_sizes(study, chosen)

@@ -17,7 +17,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import cuelab
-from cuelab.analysis.output import csv_writer, folder
+from cuelab.analysis.cohort import run as cohort_run
+from cuelab.analysis.output import csv_writer, folder, saving
 from cuelab.analysis.plots import style
 
 QUICK = ["--set", "learner.kind=rescorla-wagner", "--subjects", "3", "--out", "out"]
@@ -243,3 +244,26 @@ def test_a_letter_that_no_font_has_is_named(caplog):
     with caplog.at_level(logging.WARNING, "cuelab"):
         style.render(titled("\U0010fffd"), "png")
     assert "\U0010fffd, so PNG and PDF figures show boxes" in caplog.text
+
+
+@pytest.mark.parametrize("learner", ["bayesian", "mackintosh", "heidi"])
+@pytest.mark.parametrize("piece", [7, 150])  # part of a subject, and several subjects
+def test_a_long_table_is_written_in_pieces_and_only_on_request(
+    learner, piece, tmp_path, monkeypatch
+):
+    design = "3A+ / 3B- / A? [until 80%, at most 3 blocks] | 2AX+ / X? | B?"
+    study = cuelab.Study({"a": design, "b": "2A+ | A?"}, learner=learner, subjects=5)
+    tables = ["trials", "weights", "state"]
+    names = cuelab.simulate(study, rng=1).save(tmp_path / "whole", tables=tables)
+
+    monkeypatch.setattr(cohort_run, "SMALL", 0)
+    monkeypatch.setattr(cohort_run, "PIECE", piece)
+    monkeypatch.setattr(saving, "MOST_UNASKED_ROWS", 10)
+    result = cuelab.simulate(study, rng=1)
+    result.save(tmp_path / "pieces", tables=tables)
+    for name in (name for name in names if name.endswith(".csv")):
+        whole, pieces = (pd.read_csv(tmp_path / way / name) for way in ("whole", "pieces"))
+        pd.testing.assert_frame_equal(whole, pieces, rtol=1e-6)
+
+    assert not {"trials.csv", "weights.csv"} & set(result.save(tmp_path / "usual"))
+    assert "weights.csv would have" in " ".join(saving.left_out(result, None))

@@ -284,7 +284,7 @@ def test_show_states_the_procedure_and_draws_timelines(command, tmp_path):
 def test_a_large_state_is_written_only_on_request(tmp_path, monkeypatch):
     result = cuelab.simulate(Study("2AB+ [2 sessions]", learner="heidi", subjects=2), rng=1)
     name = f"state-{result.own_variables[0]}.csv"
-    monkeypatch.setattr(saving, "MOST_STATE_ROWS", 3)
+    monkeypatch.setattr(saving, "MOST_UNASKED_ROWS", 3)
     assert {name, "sessions.png"} <= set(result.save(tmp_path, tables=["state"]))
     assert set(pd.read_csv(tmp_path / name)["trial_type"]) == {"AB+"}
     result.save(tmp_path)
