@@ -1,0 +1,1 @@
+"""The pages that show what a study predicts. Each has a job of its own."""

@@ -1,0 +1,1 @@
+"""What the app keeps and runs. Nothing here knows of Shiny."""
