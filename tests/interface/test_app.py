@@ -1,13 +1,17 @@
-"""The browser lab, in a real Chromium."""
+"""The browser lab, in a real Chromium. Every wait is for a condition."""
 
 import http.client
 import io
 import os
+import re
 import shutil
+import signal
 import socket
 import subprocess
 import sys
 import zipfile
+from contextlib import contextmanager
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -16,148 +20,387 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 import cuelab
+from cuelab.app.work import sources
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+WORKBOOKS = Path(__file__).with_name("workbooks")
+PATIENCE = 240_000  # milliseconds: the first run may compile
 pytestmark = pytest.mark.skipif(
     not CHROMIUM and not os.environ.get("CI"), reason="there is no chromium on PATH"
 )
-expect.set_options(timeout=60_000)  # the first run may compile
+expect.set_options(timeout=PATIENCE)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]
+
+
+@contextmanager
+def serving(folder, port):
+    """The app, which must stop at Ctrl+C and never have printed a traceback."""
+    log = folder / "log.txt"
+    command = [sys.executable, "-m", "cuelab", "app", "--port", str(port), "--folder", "studies"]
+    with (
+        log.open("w") as errors,
+        subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors, cwd=folder) as server,
+    ):
+        try:
+            assert f"127.0.0.1:{port}".encode() in server.stdout.readline()
+            yield f"http://127.0.0.1:{port}/"
+            server.send_signal(signal.SIGTERM if os.name == "nt" else signal.SIGINT)
+            server.wait(60)
+        finally:
+            server.kill()
+    assert "Traceback" not in log.read_text()
 
 
 @pytest.fixture(scope="module")
 def address(tmp_path_factory):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    command = [sys.executable, "-m", "cuelab", "app", "--port", str(port)]
-    with subprocess.Popen(
-        command, stdout=subprocess.PIPE, cwd=tmp_path_factory.mktemp("app")
-    ) as server:
-        assert f"127.0.0.1:{port}".encode() in server.stdout.readline()
-        while server.poll() is None:
-            with socket.socket() as probe:
-                if probe.connect_ex(("127.0.0.1", port)) == 0:
-                    break
-        yield f"http://127.0.0.1:{port}/"
-        server.kill()
+    with serving(tmp_path_factory.mktemp("app"), free_port()) as address:
+        yield address
 
 
 @pytest.fixture(scope="module")
 def browser():
+    """One context, so that the page's scripts are fetched and compiled once."""
     assert CHROMIUM, "CI needs chromium on PATH"
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
+        chromium = playwright.chromium.launch(
             executable_path=CHROMIUM, args=["--disable-gpu", "--disable-quic"]
         )
+        context = chromium.new_context(
+            viewport={"width": 1366, "height": 768},
+            permissions=["clipboard-read", "clipboard-write"],
+        )
+        context.set_default_timeout(PATIENCE)
+        yield context
 
 
 @pytest.fixture
-def page(browser, address):
-    page, requests, errors = browser.new_page(viewport={"width": 1366, "height": 768}), [], []
+def page(browser):
+    page, requests, errors = browser.new_page(), [], []
     page.on("request", lambda request: requests.append(request.url))
     page.on("pageerror", lambda error: errors.append(error.message))
-    page.goto(address)
-    expect(page.locator("#view img")).to_be_visible()
     yield page
-    assert all(url.startswith((address, "data:")) for url in requests)  # it works offline
+    local = ("http://127.0.0.1:", "data:", "blob:", "file:")
+    assert all(url.startswith(local) for url in requests)  # it works offline
     assert not errors
     page.close()
 
 
-def redraws(page, action):
-    before = page.locator("#view img").get_attribute("src")
-    action()
-    page.wait_for_function(
-        "old => (document.querySelector('#view img')?.src ?? old) !== old", arg=before
+def settle(page):
+    """Wait until every action is answered, and the open page's job is over."""
+    page.wait_for_selector(
+        "body:not([data-waiting]) #window:not([inert]) .tab-pane.active .outcome[aria-busy=false]",
+        state="attached",
     )
 
 
-def slide(page, label):
-    """Click the middle of a slider. One that has just been shown takes a moment to respond."""
-    slider = page.locator(".shiny-input-container", has_text=label)
-    before = slider.locator("input").input_value()
-    for _ in range(50):
-        slider.locator(".irs-line").click(force=True, delay=100)
-        if slider.locator("input").input_value() != before:
-            return
+def start(page, address, name, settings=None):
+    """Open a library design through its link, as a study of its own."""
+    link = sources.link_of(sources.of_study(cuelab.load(name, settings)))
+    page.goto(f"{address}#link={link}")
+    page.wait_for_function("window.Shiny && !location.hash && document.querySelector('#name')")
+    settle(page)
+
+
+@contextmanager
+def opening(page):
+    """What is done inside leads to another study."""
+    before = re.search(r"study=\w+", page.url)[0]
+    yield
+    page.wait_for_url(lambda url: before not in url)
+    settle(page)
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def box(page, name):
+    return page.get_by_role("textbox", name=name, exact=True)
+
+
+def menu(page, name):
+    return page.get_by_role("combobox", name=name, exact=True)
+
+
+def visit(page, tab):
+    page.get_by_role("tab", name=tab, exact=True).click()
+    settle(page)
+    return page.locator(".tab-pane.active")
 
 
 def download(page, name):
     with page.expect_download() as waiting:
-        page.get_by_role("link", name=name).click()
+        press(page, name)
     return waiting.value.path().read_bytes()
 
 
-def test_load_edit_err_recover_and_rerun(page, tmp_path):
-    page.select_option("#library", "forward-blocking")
-    expect(page.locator("#view")).to_contain_text("K - X")
-    cell = page.get_by_label("main, elemental")
-    expect(cell).to_have_value("8A+")
-    redraws(page, lambda: cell.fill("2A+"))
+def study_of(page, folder):
+    settle(page)
+    (folder / "study.toml").write_bytes(download(page, "Study file"))
+    return cuelab.load(folder / "study.toml")
 
+
+def paste(page, target, text):
+    page.evaluate("text => navigator.clipboard.writeText(text)", text)
+    target.press("ControlOrMeta+v")
+
+
+QUICK = {"learner.kind": "rescorla-wagner"}
+
+
+def test_edit_err_undo_and_download_what_is_shown(page, address, tmp_path):
+    start(page, address, "forward-blocking")
+    cell = box(page, "main, elemental")
     cell.fill("2Ham+")
     with pytest.raises(cuelab.InputError) as error:
         cuelab.parse_trials("2Ham+")
-    expect(page.locator(".is-invalid + .mistake")).to_have_text(str(error.value))
-    redraws(page, lambda: cell.fill("3A+"))
-    expect(page.locator(".is-invalid")).to_have_count(0)
-    redraws(page, lambda: page.get_by_label("main, n").fill("7"))
-    redraws(page, lambda: slide(page, "drift SD"))
+    expect(page.locator("#editor-body")).to_contain_text(str(error.value))
+    expect(page.locator("[aria-invalid]")).to_have_count(1)
+    press(page, "Undo")
+    expect(cell).to_have_value("8A+")
 
-    (tmp_path / "study.toml").write_bytes(download(page, "Study file"))
-    again = cuelab.simulate(tmp_path / "study.toml")
-    assert str(again.study.groups["main"].phases[0]) == "3A+"
-    assert again.study.learner.drift_sd != 0.3
-    assert again.study.learner.particles is None  # nobody asked for a count
+    cell.fill("")
+    cell.press_sequentially("3A+")  # no key is lost to a redraw
+    box(page, "main, n").fill("7")
+    page.get_by_role("slider", name="drift SD").press("ArrowRight")
+    expect(box(page, "drift SD")).to_have_value("0.31")
+    box(page, "prior SD").fill("0.5")
+    box(page, "hidden SD").fill("2")
+    press(page, "Reset hidden SD")
+    menu(page, "Learner").select_option("mackintosh")
+    expect(box(page, "drift SD")).to_have_count(0)
+    menu(page, "Learner").select_option("bayesian")
+
+    study = study_of(page, tmp_path)
+    assert str(study.groups["main"].phases[0]) == "3A+"
+    assert study.learner == cuelab.Bayesian(drift_sd=0.31, prior_sd=0.5)  # with no particles
+    assert (study.name, study.citation) == ("Forward blocking (edited)", "")
+    again = cuelab.simulate(study)
+    expect(page.locator(".result")).to_contain_text(f"{again.means['mean'][0]:.1f}")
     tables = zipfile.ZipFile(io.BytesIO(download(page, "Tables")))
     shown = pd.read_csv(tables.open("responses.csv"), float_precision="round_trip")
     assert shown["response"].tolist() == again.responses["response"].tolist()
-    assert len(shown) == 7 * 4
-    expect(page.locator("#view")).to_contain_text(f"{again.means['mean'][0]:.1f}")
-    assert b"<svg" in download(page, "Figure (SVG)")
-    assert download(page, "Figure (PDF)").startswith(b"%PDF")
+    assert download(page, "PDF").startswith(b"%PDF")
+
+    (tmp_path / "report.html").write_bytes(download(page, "Report"))
+    page.goto((tmp_path / "report.html").as_uri())
+    expect(page.get_by_role("heading", name="Forward blocking (edited)")).to_be_visible()
+    page.wait_for_function(
+        "document.images.length && [...document.images].every(i => i.naturalWidth)"
+    )
 
 
-def test_every_tab_draws(page):
-    tabs = {
-        "Learning curves": "Learning curves",
-        "Rule evidence": "Evidence",
-        "Theories": "Theories",
-        "Particles": "particles",
-    }
-    for tab, description in tabs.items():
-        page.get_by_role("tab", name=tab).click()
-        expect(page.get_by_alt_text(description)).to_be_visible()
-    redraws(page, lambda: slide(page, "After trial"))
-    page.get_by_role("tab", name="Power").click()
-    page.get_by_role("button", name="Find the power").click()
-    expect(page.locator("#view")).to_contain_text("far more alike")
-    page.locator("#sd").fill("25")
-    page.locator("#sd").blur()
-    page.get_by_role("button", name="Find the power").click()
-    expect(page.locator("#view")).to_contain_text("Assumed effect")
+def test_groups_and_phases_are_copied_moved_set_removed_and_pasted(page, address, tmp_path):
+    start(page, address, "forward-blocking", QUICK)
+    press(page, "Settings of group main")
+    press(page, "Copy")
+    press(page, "Move down")
+    press(page, "Settings of phase elemental")
+    press(page, "Move later")
+    menu(page, "Order").select_option("listed")
+    menu(page, "Role").select_option("pretraining")
+    menu(page, "For").select_option(label="main")
+    for name, text in {"Sessions": "3", "Context": "C", "Trace (s)": "5"}.items():
+        box(page, name).fill(text)
+        box(page, name).press("Enter")
+    groups = study_of(page, tmp_path).groups
+    assert list(groups) == ["main 2", "main"]
+    assert str(groups["main 2"].phases[1]) == "8A+ [listed, pretraining]"
+    assert str(groups["main"].phases[1]) == (
+        "8A+ [3 sessions, listed, in context C, pretraining, trace 5 s]"
+    )
+    press(page, "Remove")
+    assert study_of(page, tmp_path).phases == ("compound", "test")
+
+    paste(page, box(page, "Paste a table"), "Group\tn\tone\ttest\r\na\t5\t4K+\tK? / X?\r\n")
+    expect(box(page, "a, one")).to_have_value("4K+")
+    paste(page, box(page, "a, one"), "2K+\tK? / X?\n2X+\tK? / X?\n")
+    expect(box(page, "group 2, one")).to_have_value("2X+")
+    assert study_of(page, tmp_path).subjects == {"a": 5, "group 2": 5}
 
 
-def test_uploads(page, tmp_path, command):
-    bad, good, large = (tmp_path / name for name in ("bad.csv", "good.csv", "large.csv"))
-    bad.write_text("group,training\ng,8A\n")
-    good.write_text("group,training\n<img src=x onerror=alert(1)>,8A+\n")
+def test_files_open_beside_the_work_and_a_typo_is_marked(page, address, tmp_path):
+    start(page, address, "backward-blocking", QUICK)
+    box(page, "Name of the study").fill("<img src=x onerror=alert(1)>")
+    expect(page.locator(".result")).to_be_visible()
+    press(page, "Open…")
+    large, empty = tmp_path / "large.csv", tmp_path / "empty.csv"
     large.write_text("x" * 2_100_000)
-    page.set_input_files("#upload", bad)
-    expect(page.locator("#problem")).to_have_text(command("run", "bad.csv").err)
-    page.set_input_files("#upload", large)
-    expect(page.locator("#problem")).to_contain_text("limit is 2 MB")
-    page.set_input_files("#upload", good)
-    expect(page.locator("#view")).to_contain_text("<img src=x onerror=alert(1)>")
-    expect(page.locator("#problem")).to_have_text("")
-    expect(page.locator("img")).to_have_count(1)
+    empty.touch()
+    page.set_input_files("#opener-upload", large)
+    expect(page.locator("dialog .notice")).to_contain_text("limit is 2 MB")
+    page.set_input_files("#opener-upload", empty)
+    expect(page.locator("dialog .notice")).to_contain_text("empty.csv: the file holds no table")
+    with opening(page):
+        page.set_input_files("#opener-upload", WORKBOOKS / "typo.xlsx")
+
+    marked = page.locator("[aria-invalid]")
+    expect(marked).to_have_attribute("aria-label", "control, Day 5")  # and not the dash
+    marked.fill("8AX+ / 8KL+")
+    assert study_of(page, tmp_path).groups == cuelab.load(WORKBOOKS / "design.xlsx").groups
+    press(page, "Open…")
+    expect(page.get_by_role("button", name="<img src=x", exact=False).first).to_be_visible()
+    expect(page.locator("dialog img")).to_have_count(0)
 
 
-def test_emptying_the_particles_box_takes_the_count_away(page, tmp_path):
-    box = page.get_by_role("spinbutton", name="Particles")
-    expect(box).to_have_value(str(cuelab.load("beckers2005-exp2").learner.particles))
-    redraws(page, lambda: box.fill(""))
-    (tmp_path / "study.toml").write_bytes(download(page, "Study file"))
-    assert cuelab.load(tmp_path / "study.toml").learner.particles is None
+def test_a_cancelled_job_frees_its_worker_and_a_result_waits_for_the_user(page, address):
+    start(page, address, "beckers2005-exp2", {"subjects": 2, "learner.particles": 30_000})
+    power = visit(page, "Power")
+    press(page, "Find the power")
+    expect(power).to_contain_text("Choose a stated SD or the pilot data under Variability")
+    menu(page, "Variability").select_option("sd")
+    box(page, "Contrast's SD").fill("25")
+    box(page, "Group sizes").fill("4, 500")
+    press(page, "Find the power")
+    page.wait_for_selector("progress[value]")
+    expect(visit(page, "Learning curves").get_by_role("img")).to_be_visible()
+    page.get_by_role("tab", name="Power").click()
+    press(page, "Cancel")  # so it was running all the while
+    expect(power.get_by_role("status")).to_have_text("Cancelled.")
+
+    menu(page, "Learner").select_option("rescorla-wagner")
+    box(page, "Group sizes").fill("4, 48")
+    press(page, "Find the power")
+    visit(page, "Groups")
+    expect(visit(page, "Power")).to_contain_text("Assumed effect")
+    box(page, "Contrast's SD").fill("30")
+    expect(power).to_contain_text("from before your last change")
+    expect(power).to_contain_text("an SD of 25")
+
+
+@pytest.mark.slow
+def test_a_download_is_the_figure_on_show_and_a_huge_job_leaves_the_study_file(
+    page, address, tmp_path
+):
+    start(page, address, "beckers2005-exp2", {"name": "Before"})
+    box(page, "particles").fill("200000")
+    box(page, "additive, n").fill("500")
+    box(page, "Name of the study").fill("After")
+    expect(page.get_by_role("button", name="Cancel")).to_be_visible()
+    assert b">Before<" in download(page, "SVG")
+    press(page, "Cancel")
+    expect(page.get_by_role("button", name="Run again")).to_be_visible()
+
+    box(page, "particles").fill("2000000")
+    expect(page.locator(".tab-pane.active")).to_contain_text("past the app's limit")
+    assert study_of(page, tmp_path).learner.particles == 2_000_000
+    box(page, "additive, n").fill("2")
+    box(page, "particles").fill("")
+    assert study_of(page, tmp_path).learner.particles is None
+
+
+@pytest.mark.slow
+def test_work_outlasts_a_reload_and_a_restart_and_a_link_opens_it(page, tmp_path):
+    port = free_port()
+    with serving(tmp_path, port) as address:
+        start(page, address, "beckers2006-exp1", QUICK)
+        assert study_of(page, tmp_path).contrasts == cuelab.load("beckers2006-exp1").contrasts
+        visit(page, "Sweep")
+        press(page, "Run the sweep")
+        expect(page.get_by_alt_text("Sweep of")).to_be_visible()
+        cell = box(page, "subadditive-control, compound")
+        cell.fill("4AX+ / 4")
+        expect(cell).to_have_attribute("aria-invalid", "true")
+        page.reload()
+        expect(cell).to_have_value("4AX+ / 4")
+        press(page, "Copy a link")
+        expect(page.locator("#window > .notice")).to_contain_text("copied")
+        link = page.evaluate("navigator.clipboard.readText()")
+    expect(page.locator("#stopped")).to_be_visible()
+
+    with serving(tmp_path, port):
+        expect(page.locator("#stopped")).to_be_hidden()
+        expect(cell).to_have_value("4AX+ / 4")
+        expect(page.get_by_alt_text("Sweep of")).to_be_visible()
+        assert download(page, "SVG").count(b"<svg") == 1
+        press(page, "Undo")
+        expect(cell).to_have_value("4AX+")
+        with opening(page):
+            page.goto(link)
+        expect(cell).to_have_value("4AX+ / 4")
+
+
+@pytest.mark.slow
+def test_from_a_workbook_of_ratings_to_a_sample_size(page, address, tmp_path):
+    start(page, address, "spicer2021", QUICK)
+    expect(visit(page, "Fit")).to_contain_text("Choose a file on the Data page")
+    data = visit(page, "Data")
+    page.set_input_files("#data-data", WORKBOOKS / "ratings.xlsx")
+    expect(data).to_contain_text("The first of 144 rows")
+    for role, column in {"subject": "Who", "cues": "Food", "response": "How likely"}.items():
+        menu(page, role).select_option(column)
+    box(page, "Keep rows").fill("Who!=101")
+    expect(data).to_contain_text("126 responses from 7 subjects")
+
+    fit = visit(page, "Fit")
+    page.get_by_role("checkbox", name="null").check()
+    page.get_by_role("checkbox", name="Leave out the intervals").check()
+    press(page, "Fit")
+    expect(fit.get_by_role("button", name="the study")).to_have_count(2)
+    saved = zipfile.ZipFile(io.BytesIO(download(page, "Tables"))).extract(
+        "study.toml", tmp_path / "fit"
+    )
+    fit.get_by_role("button", name="the study").first.click()  # the best
+    study, fitted = study_of(page, tmp_path), cuelab.load(saved)
+    assert (study.learner, study.task) == (fitted.learner, fitted.task)
+    assert study.task.noise_sd > 0
+
+    power = visit(page, "Power")
+    press(page, "Find the power")
+    expect(power).to_contain_text("Variability comes from response noise")
+    menu(page, "Variability").select_option("pilot")
+    press(page, "Find the power")
+    expect(power).to_contain_text("The SD is from the 7 who answered")
+
+
+@pytest.mark.slow
+def test_the_keyboard_alone_opens_a_design_and_reaches_every_page(page, address):
+    def tab_to(target, key="Tab"):
+        for _ in range(200):
+            if target.evaluate("element => element === document.activeElement"):
+                return
+            page.keyboard.press(key)
+        raise AssertionError(f"the keyboard does not reach {target}")
+
+    start(page, address, "overshadowing", QUICK)
+    tab_to(page.get_by_role("button", name="Open…"))
+    page.keyboard.press("Enter")
+    page.keyboard.type("subadditive pretraining rats")
+    page.keyboard.press("ArrowDown")  # which opens nothing
+    expect(page.locator("#library li:visible")).to_have_count(1)
+    with opening(page):
+        page.keyboard.press("Tab")
+        page.keyboard.press("Enter")
+
+    more = page.get_by_role("button", name="Settings of phase compound")
+    tab_to(more)
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("button", name="Move earlier")).to_be_focused()
+    tab_to(box(page, "Sessions"))
+    page.keyboard.type("2\n")
+    page.keyboard.press("Escape")
+    expect(more).to_be_focused()
+    expect(box(page, "irrelevant-control, compound")).to_have_value("4AX+ [2 sessions]")
+
+    tab_to(page.get_by_role("tab", name="Groups"))
+    pane = page.locator(".tab-pane.active")
+    for tab in page.get_by_role("tab").all()[1:]:
+        page.keyboard.press("ArrowRight")
+        expect(tab).to_have_attribute("aria-selected", "true")
+        settle(page)
+        waits = tab.inner_text() in ("Data", "Fit", "Power", "Sweep")
+        expect(pane.get_by_role("img")).to_have_count(0 if waits else 1)
+        expect(pane.locator(".mistake")).to_be_empty()
+        assert page.locator("main").evaluate("main => main.scrollWidth <= main.clientWidth")
+
+    menu(page, "Learner").select_option("pearce")
+    evidence = visit(page, "Rule evidence")
+    expect(evidence).to_contain_text("it has no rules to weigh")
+    expect(evidence.get_by_role("img")).to_have_count(0)
 
 
 @pytest.mark.parametrize(
@@ -192,29 +435,15 @@ def test_another_page_cannot_open_a_session(address):
         visit("http://elsewhere.example")
 
 
-def test_the_library_box_takes_no_path(page, tmp_path):
-    (tmp_path / "mine.toml").write_text('name = "private"\ngroups = "A+"')
-    page.evaluate("path => Shiny.setInputValue('library', path)", str(tmp_path / "mine.toml"))
-    expect(page.locator("#problem")).to_contain_text("unknown design")
-
-
-def test_a_long_job_can_be_cancelled_and_a_huge_one_is_refused(page):
-    particles = page.get_by_role("spinbutton", name="Particles")
-    page.get_by_label("additive, n", exact=True).fill("500")
-    particles.fill("2000000")
-    expect(page.locator("#problem")).to_contain_text("past the app's limit")
-    particles.fill("200000")
-    page.get_by_role("button", name="Cancel").click()
-    expect(page.locator("#view")).to_contain_text("Cancelled")
-    particles.fill("50")
-    expect(page.locator("#view img")).to_be_visible()
-
-
-def test_groups_and_phases_can_be_added(page):
-    page.get_by_role("button", name="Add a phase").click()
-    redraws(page, lambda: page.get_by_label("additive, phase 5", exact=True).fill("8A-"))
-    page.get_by_role("button", name="Add a group").click()
-    expect(page.locator("#view")).to_contain_text("group 3")
-    expect(page.get_by_label("additive, phase 5", exact=True)).to_have_value("8A-")
-    redraws(page, lambda: page.get_by_label("Learner").select_option("mackintosh"))
-    expect(page.get_by_text("theta")).to_be_visible()
+def test_the_page_cannot_name_a_file_to_open(page, address, tmp_path):
+    mine = tmp_path / "mine.toml"
+    mine.write_text('name = "private"\ngroups = "A+"')
+    start(page, address, "extinction", QUICK)
+    notice = page.locator("#window > .notice")
+    page.evaluate(
+        "path => send(document.querySelector('dialog'), ['from_library', path])", str(mine)
+    )
+    expect(notice).to_contain_text("unknown design")
+    claim = [{"name": "mine.toml", "datapath": str(mine)}]
+    page.evaluate("claim => Shiny.setInputValue('opener-upload', claim)", claim)
+    expect(notice).to_contain_text("not an uploaded file")

@@ -65,7 +65,7 @@ def _fit(panel: Panel) -> Work:
         best_first = sorted(found.studies, key=lambda kind: found.studies[kind] is not found.study)
         links = [_link(found.studies[kind], name) for kind in best_first]
         files = saved_by(found.save, report=True)
-        view = View.of("The fit beside the data", found.plot, found.summary().elements, files)
+        view = View.of("The fit beside the data", found.plot, found.conclusions().elements, files)
         return attrs.evolve(view, offers={"learners": best_first, "links": links})
 
     return work

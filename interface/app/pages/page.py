@@ -51,8 +51,9 @@ class Panel:
 
     @property
     def key(self) -> str:
-        """Differs whenever anything does that the page has asked for."""
-        described = json.dumps([self.workspace.form.saved(), self._inputs], default=str)
+        """Differs whenever the study does, or a choice on the page, or anything it depends on."""
+        choices = self.workspace.choices.get(self.page, {})
+        described = json.dumps([self.workspace.form.saved(), choices, self._inputs], sort_keys=True)
         return hashlib.sha256(described.encode()).hexdigest()
 
     def depends_on(self, *inputs: object) -> None:
@@ -86,7 +87,6 @@ class Panel:
         if len(labels) > 1:
             menu = widgets.menu(["choose", name], labels, value)
             self.add(widgets.field(label, menu, data_key=name))
-        self.depends_on(value)
         return value
 
     def several(
@@ -100,14 +100,12 @@ class Panel:
             if ticked:
                 values.append(option)
         self.add(tags.fieldset(tags.legend(label), *ticks, data_key=name))
-        self.depends_on(values)
         return values
 
     def whether(self, name: str, label: str) -> bool:
         """Whether the box with this `name` and `label` is ticked."""
         value = bool(self.chosen(name))
         self.add(widgets.tick(label, ["choose", name], ticked=value))
-        self.depends_on(value)
         return value
 
     def text(
@@ -117,7 +115,6 @@ class Panel:
         value = str(self.chosen(name, usual))
         box = widgets.text_box(["choose", name], value, size=size, placeholder=example)
         self.add(widgets.field(label, box, data_key=name))
-        self.depends_on(value.strip())
         return value.strip()
 
     def count(self, name: str, label: str, most: int) -> int:
@@ -125,7 +122,6 @@ class Panel:
         value = min(most, int(self.chosen(name, most // 2)))
         slider = widgets.slider(["choose", name], (0, most), 1, value, label)
         self.add(widgets.field(f"{label} {value}", slider, data_key=name))
-        self.depends_on(value)
         return value
 
 

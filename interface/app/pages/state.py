@@ -6,8 +6,11 @@ from functools import partial
 import attrs
 from matplotlib.figure import Figure
 
+from cuelab.analysis.plots.causes import cause_plot
+from cuelab.analysis.plots.links import links_plot
 from cuelab.analysis.plots.particles import particle_clouds
 from cuelab.analysis.plots.state import state_plot
+from cuelab.analysis.plots.within_trial import within_trial_plot
 from cuelab.analysis.result import Result
 from cuelab.app.pages.cohort import probed_cues
 from cuelab.app.pages.page import Page, Panel
@@ -22,7 +25,11 @@ PARTICLES = "particles"
 Drawing = Callable[[Result], Figure]
 
 # Figures made for one variable, each by its title. Any variable can be drawn without one.
-_SPECIAL: dict[str, tuple[str, Drawing]] = {}
+_SPECIAL: dict[str, tuple[str, Drawing]] = {
+    "value and error within a trial": ("error", within_trial_plot),
+    "inferred causes": ("posterior", cause_plot),
+    "links": ("link", links_plot),
+}
 
 
 def _on_offer(result: Result) -> list[str]:
@@ -30,7 +37,7 @@ def _on_offer(result: Result) -> list[str]:
     titles = [title for title, (needed, _) in _SPECIAL.items() if needed in result.variables]
     attention = ["alpha"] if result.has_attention else []
     titles += [*result.own_variables, *attention, *result.variables]
-    if not complaint(result.study.subject().particles):
+    if not complaint(result.subject(after=1).particles):
         titles.insert(0, PARTICLES)
     return list(dict.fromkeys(titles))
 

@@ -64,7 +64,7 @@ def _scale(limits: Limits, usual: float, value: float) -> tuple[tuple[float, flo
 
 
 @attrs.frozen
-class _Controls:
+class Controls:
     form: Form
     checked: Checked
 
@@ -224,4 +224,4 @@ def controls_server(input: Inputs, output: Outputs, session: Session, window: Wi
         work.change(work.form.typed(box, None))
 
     window.offer(session, type_box, reset)
-    window.show(session, lambda: _Controls(window.watched().form, work.checked).all())
+    window.show(session, lambda: Controls(window.watched().form, work.checked).all())

@@ -56,7 +56,7 @@ def opener_ui() -> Tag:
             method="dialog",
         ),
         tags.div(class_="notice", role="alert"),
-        tags.div(_library(), own, class_="halves"),
+        tags.div(own, _library(), class_="halves"),
         id="opener",
         aria_label="Open a study",
         data_to=module.resolve_id("act"),

@@ -15,22 +15,23 @@ import attrs
 from matplotlib.figure import Figure
 
 from cuelab.analysis.output.document import Document, Element
+from cuelab.analysis.output.folder import FIGURE_FORMATS
 from cuelab.analysis.plots.style import render
 from cuelab.app.work.advice import for_the_page
 from cuelab.environments.threads import stop_if_cancelled
 
 WIDTH = 10.4  # inches: the room beside the controls on a laptop, at the page's size of type
-DPI = 150
-PICTURE = "figure.png"
+DPI, PRINT_DPI = 150, 300
+PICTURE = "screen.png"
 
 Files = Mapping[str, Callable[[], bytes]]  # each is made when it is asked for
 
 _DRAWING = threading.Lock()  # Matplotlib's settings are shared by all threads
 
 
-def _rendered(figure: Figure, form: str, dpi: int = 300) -> bytes:
+def _rendered(figure: Figure, form: str) -> bytes:
     with _DRAWING:
-        return render(figure, form, dpi)
+        return render(figure, form, PRINT_DPI)
 
 
 def _html(words: Iterable[Element]) -> str:
@@ -106,7 +107,7 @@ class View:
             figure.set_figwidth(max(WIDTH, figure.get_figwidth()))
             stop_if_cancelled()
             picture = render(figure, "png", DPI)
-        figures = {f"figure.{form}": partial(_rendered, figure, form) for form in ("svg", "pdf")}
+        figures = {f"figure.{form}": partial(_rendered, figure, form) for form in FIGURE_FORMATS}
         return cls(
             description, _html(words), {PICTURE: lambda: picture, **figures, **(files or {})}
         )
