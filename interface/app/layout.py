@@ -6,7 +6,7 @@ from htmltools import Tag, tags
 from shiny import ui
 
 from cuelab.analysis.output.report import STYLE
-from cuelab.app.pages.cohort import CURVES, EVIDENCE, GROUPS
+from cuelab.app.pages.cohort import CURVES, EVIDENCE, GROUPS, RESPONSES
 from cuelab.app.pages.data import DATA
 from cuelab.app.pages.fit import FIT
 from cuelab.app.pages.module import page_ui
@@ -18,7 +18,7 @@ from cuelab.app.panels.editor import editor_ui
 from cuelab.app.panels.header import header_ui
 from cuelab.app.panels.opener import opener_ui
 
-PAGES = (GROUPS, CURVES, EVIDENCE, STATE, THEORIES, DATA, FIT, POWER, SWEEP)
+PAGES = (GROUPS, RESPONSES, CURVES, EVIDENCE, STATE, THEORIES, DATA, FIT, POWER, SWEEP)
 _HERE = Path(__file__).parent
 _STOPPED = (
     "This page has lost touch with cuelab. Your work is saved. If cuelab has stopped, run "

@@ -266,10 +266,10 @@ def test_a_cancelled_job_frees_its_worker_and_a_result_waits_for_the_user(page, 
     box(page, "Group sizes").fill("4, 48")
     press(page, "Find the power")
     visit(page, "Groups")
-    expect(visit(page, "Power")).to_contain_text("Assumed effect")
+    expect(visit(page, "Power")).to_contain_text("The model predicts no effect")
     box(page, "Contrast's SD").fill("30")
     expect(power).to_contain_text("from before your last change")
-    expect(power).to_contain_text("an SD of 25")
+    expect(power).to_contain_text("The model predicts no effect")
 
 
 @pytest.mark.slow

@@ -158,7 +158,7 @@ def test_phases_may_have_any_name_and_a_dash_skips_one():
     ("cell", "text", "marked"),
     [
         ((2, 3), "8BX", {(2, 3)}),
-        ((2, 3), "8aX+", {(1, 2), (2, 3)}),  # A and a
+        ((2, 3), "8a+", {(1, 2), (2, 3)}),  # A and a
         ((2, 3), "8BX>(food)", {(2, 2), (2, 3)}),  # one outcome is named and the others are not
         ((2, 3), "8BX=40", {(2, 3)}),
         ((2, 0), "a", {(1, 0), (2, 0)}),

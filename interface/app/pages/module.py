@@ -140,6 +140,41 @@ async def _file(worker: Worker, request: Request) -> Response:
     return Response(content, media_type=mimetypes.guess_type(name)[0])
 
 
+class _Watch:
+    """A worker's status as a reactive value.
+
+    Shiny's own timer prints a traceback when it is reset while it waits for its turn.
+    """
+
+    def __init__(self, worker: Worker) -> None:
+        self._worker = worker
+        self._seen = worker.status
+        self._polling: asyncio.Task[None] | None = None
+        self.status = reactive.value(self._seen)
+
+    def refresh(self) -> None:
+        """Take the status now, and go on taking it while the worker is busy."""
+        latest = self._worker.status
+        if latest != self._seen:
+            self._seen = latest
+            self.status.set(latest)
+        if latest.is_busy and self._polling is None:
+            self._polling = asyncio.create_task(self._poll())
+
+    def stop(self) -> None:
+        """Stop looking. The job goes on."""
+        if self._polling is not None:
+            self._polling.cancel()
+
+    async def _poll(self) -> None:
+        while self._seen.is_busy and self._worker.status == self._seen:
+            await asyncio.sleep(POLL_SECONDS)
+        async with reactive.lock():
+            self._polling = None
+            self.refresh()
+            await reactive.flush()
+
+
 @module.ui
 def page_ui(page: Page) -> TagList:
     """The place of a `page` in the layout."""
@@ -159,7 +194,8 @@ def page_server(
     """Run and draw a `page` of a `window` while it `is_open`. Its job goes on when it is not."""
     work = window.workspace
     worker = work.worker(page.name, keeps=bool(page.button))
-    status = reactive.value(worker.status)
+    watch = _Watch(worker)
+    status = watch.status
 
     async def file(request: Request) -> Response:
         return await _file(worker, request)
@@ -186,16 +222,12 @@ def page_server(
         now = plan()
         if now.work is not None and not page.button and now.key != worker.status.key:
             worker.start(now.key, now.work)
-        latest = worker.status
-        if latest.is_busy:
-            reactive.invalidate_later(POLL_SECONDS)
-        with reactive.isolate():
-            if latest != status():
-                status.set(latest)
+        watch.refresh()
 
     def draw() -> TagChild:
         return _draw(page, plan(), worker, status(), address) if is_open() else ""
 
+    session.on_ended(watch.stop)
     window.offer(session, start, worker.cancel, choose, *page.actions(work))
     for role in page.uploads:
         window.on_upload(input[role], session, partial(work.take_file, role))

@@ -118,8 +118,8 @@ class Panel:
         return value.strip()
 
     def count(self, name: str, label: str, most: int) -> int:
-        """A whole number from 0 to `most`, on a slider that starts half way."""
-        value = min(most, int(self.chosen(name, most // 2)))
+        """A whole number from 0 to `most`, on a slider that starts near its end."""
+        value = min(most, int(self.chosen(name, most * 4 // 5)))
         slider = widgets.slider(["choose", name], (0, most), 1, value, label)
         self.add(widgets.field(f"{label} {value}", slider, data_key=name))
         return value

@@ -44,7 +44,7 @@ def _on_offer(result: Result) -> list[str]:
 
 def _clouds(panel: Panel) -> Drawing:
     """One subject's particles part of the way through training, and at its two ends."""
-    group = panel.one("group", "Group", panel.study.groups)
+    group = panel.one("group", "Group", list(panel.study.groups))
     protocol = panel.study.protocols[group]
     probed = [cue for cue in probed_cues(panel.study) if cue in protocol.cues]
     cues = list(dict.fromkeys([*probed, *protocol.cues]))
