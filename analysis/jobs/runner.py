@@ -24,7 +24,6 @@ from cuelab.environments.study import Study
 from cuelab.learners.streams import Seed, seed_of
 from cuelab.protocols.errors import InputError
 
-MAX_CELLS = 100_000
 MOST_PENDING = 2000  # calls handed out at one time
 QUIET_SECONDS = 1.0  # after this long with no result, look at the workers and report progress
 
