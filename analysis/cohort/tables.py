@@ -153,13 +153,14 @@ def models(groups: list[Group]) -> pd.DataFrame:
 
 def subjects(groups: list[Group]) -> pd.DataFrame:
     """Each subject's own parameters and stimuli, and its group's level of each factor."""
-    sampled = any(np.isfinite(group.judged.least_sample).any() for group in groups)
+    least = {group.name: group.judged.least_sample for group in groups}
+    sampled = any(np.isfinite(sizes).any() for sizes in least.values())
 
     def columns(group: Group) -> Columns:
         study, batch = group.study, group.batch
         table: Columns = {"subject": batch.numbers, **batch.individuals.drawn(study.task)}
         if sampled:
-            table["least_ess"] = group.judged.least_sample
+            table["least_ess"] = least[group.name]
         for role, stimuli in study.counterbalance.items():
             table[f"stimulus.{role}"] = Labels(
                 stimuli, versions(study.counterbalance, batch.numbers)
