@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import closing
 from string import ascii_letters
 from typing import TYPE_CHECKING, ClassVar
 
@@ -26,6 +27,7 @@ from cuelab.analysis.theories.verdicts import (
 from cuelab.environments.cohort import Progress
 from cuelab.environments.files import load
 from cuelab.environments.study import Study
+from cuelab.environments.threads import cores, on_threads
 from cuelab.learners.learner import Learner
 from cuelab.learners.streams import Seed, seed_of
 from cuelab.protocols import library
@@ -60,14 +62,14 @@ def _tests(study: Study, seed: int) -> dict[str, Test]:
     if lighter is not study.learner and not study.evidence_phases:
         study = attrs.evolve(study, learner=lighter)
     subjects = FIRST_LOOK
-    tests = tests_of(simulate(study, rng=seed))
+    tests = tests_of(simulate(study, rng=seed, threads=1))
     while not all(map(_is_settled, tests.values())):
         is_open = "unclear" in map(verdict_on, tests.values())
         most = pool_size(study, OPEN_WORK if is_open else WORK, SUBJECTS)
         if subjects >= most:
             break
-        subjects = min(8 * subjects, most)
-        tests = tests_of(simulate(study, rng=seed, subjects=subjects))
+        subjects = min(3 * subjects, most)
+        tests = tests_of(simulate(study, rng=seed, subjects=subjects, threads=1))
     return tests
 
 
@@ -177,13 +179,20 @@ def phenomena(
     seed = seed_of(rng)
     entries = _entries(names)
     named = by_name(learners or list(dict.fromkeys([*FIRST, *RIVALS, *every_kind()])))
-    rows = []
-    for done, (name, entry) in enumerate(entries.items(), 1):
+
+    def rows_of(name: str) -> list[dict[str, str | float]]:
         # Designs, and not their sources' fitted settings, are what the learners are judged on.
-        design = attrs.evolve(entry, learner=None, subjects=FIRST_LOOK)
+        design = attrs.evolve(entries[name], learner=None, subjects=FIRST_LOOK)
+        rows = []
         for label, learner in named.items():
             for row in _judge(design, learner, seed):
                 rows.append({"phenomenon": name, "learner": label, **row})
-        if progress:
-            progress(done, len(entries))
-    return Scoreboard(pd.DataFrame(rows), seed)
+        return rows
+
+    table = []
+    with closing(on_threads(rows_of, list(entries), cores())) as judged:
+        for done, rows in enumerate(judged, 1):
+            table += rows
+            if progress:
+                progress(done, len(entries))
+    return Scoreboard(pd.DataFrame(table), seed)
