@@ -16,10 +16,16 @@ def save(name: str, figure: Figure, dpi: int = 90) -> None:
     (DOCS / "figures" / f"{name}.png").write_bytes(render(figure, "png", dpi))
 
 
+def study_on(page: str) -> cuelab.Study:
+    """The first study file that a `page` shows."""
+    text = (DOCS / page).read_text("utf-8").split("```toml")[1].split("```")[0]
+    return cuelab.Study(**tomllib.loads(text))
+
+
 def main() -> None:
     save("blocking", cuelab.simulate("beckers2005-exp2", rng=1).plot(), 130)
-    tutorial = (DOCS / "tutorial.md").read_text("utf-8").split("```toml")[1].split("```")[0]
-    save("unblocking", cuelab.compare(cuelab.Study(**tomllib.loads(tutorial)), rng=1).plot())
+    save("unblocking", cuelab.compare(study_on("tutorial.md"), rng=1).plot())
+    save("recovery", cuelab.response_curves(cuelab.simulate(study_on("procedures.md"), rng=1)))
     save("phenomena", cuelab.phenomena(rng=1).plot(), 80)
 
     found, page = cuelab.replicate(rng=1), DOCS / "replication.md"
