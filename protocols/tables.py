@@ -13,10 +13,7 @@ from cuelab.protocols.design import Protocol
 from cuelab.protocols.errors import InputError
 from cuelab.protocols.grid import parse_grid
 from cuelab.protocols.layout import find_grid
-from cuelab.protocols.printing import design_table
 from cuelab.protocols.sheets import Row
-
-__all__ = ["check_numbering", "design_table", "read_design"]
 
 _NUMBERED = re.compile(r"(?:p|phase|stage)[ _.]?([0-9]{1,6})", re.IGNORECASE)
 

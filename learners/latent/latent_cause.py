@@ -1,11 +1,12 @@
 """Latent causes (Gershman, Blei and Niv, 2010; Gershman and Niv, 2012)."""
 
-from typing import ClassVar, NamedTuple, Self
+from typing import ClassVar, Self
 
 import attrs
 import numpy as np
 
 from cuelab.learners.belief import Belief
+from cuelab.learners.latent.tallies import Assumptions, Tallies
 from cuelab.learners.layout import Layout
 from cuelab.learners.learner import Cost, Learner
 from cuelab.learners.parameters import Number, number
@@ -16,27 +17,6 @@ from cuelab.protocols.errors import InputError
 
 ENOUGH_PARTICLES = 1000
 FEW_PARTICLES = 10  # where subjects are to differ in a count that is not given
-
-
-class Tallies(NamedTuple):
-    """Each particle is one way to sort the trials so far. Arrays start `[subject, particle]`."""
-
-    causes: Array  # how many it has used
-    latest: Array  # the cause of the latest trial
-    trials: Array  # [..., cause]: how many trials each has had
-    cue: Array  # [..., cause, cue]: on how many of those a cue was on
-    told: Array  # [..., cause, outcome]: on how many an outcome was on offer
-    came: Array  # [..., cause, outcome]: on how many it came
-
-
-class Assumptions(NamedTuple):
-    """The learner's parameters, each as `[subject]`."""
-
-    concentration: Array
-    stickiness: Array
-    prior_on: Array
-    prior_off: Array
-    particles: Array
 
 
 class Causes(Belief["LatentCause"]):
@@ -70,7 +50,7 @@ class Causes(Belief["LatentCause"]):
         )
 
     def predict(self, trial: Presentation) -> Array:
-        from cuelab.learners.latent.latent_cause_kernels import expect
+        from cuelab.learners.latent.kernels import expect
 
         prediction = np.zeros(trial.outcome.shape)
         expect(self.tallies, self.assumptions, trial.cues > 0, self.chances, prediction)
@@ -83,7 +63,7 @@ class Causes(Belief["LatentCause"]):
         self._assign(trial, np.zeros(trial.offered.shape, bool))
 
     def _assign(self, trial: Presentation, told: Array) -> Array:
-        from cuelab.learners.latent.latent_cause_kernels import assign
+        from cuelab.learners.latent.kernels import assign
 
         log_evidence = np.zeros(self.subjects)
         particles = len(self.chances)

@@ -1,36 +1,31 @@
 """The particle filter of `LatentCause`, compiled. `s` is a subject, `p` a particle, `k` a cause."""
 
 import math
-from typing import TYPE_CHECKING
 
 from cuelab.learners.bayesian.kernels.jit import inline, kernel, stage
+from cuelab.learners.latent.tallies import Assumptions, Tallies
 from cuelab.learners.streams import Array
-
-if TYPE_CHECKING:
-    from cuelab.learners.latent.latent_cause import Assumptions, Tallies
 
 TINY = 1e-150  # a product over hundreds of cues moves into its logarithm here, before it underflows
 IMPOSSIBLE = -1e30  # the logarithm of 0, for compiled code that assumes finite numbers
 
 
 @inline
-def _outcome_chance(
-    tallies: "Tallies", given: "Assumptions", s: int, p: int, k: int, o: int
-) -> float:
+def _outcome_chance(tallies: Tallies, given: Assumptions, s: int, p: int, k: int, o: int) -> float:
     """P(outcome `o` | cause `k`)."""
     a, b = given.prior_on[s], given.prior_off[s]
     return float((tallies.came[s, p, k, o] + a) / (tallies.told[s, p, k, o] + a + b))
 
 
 @inline
-def _open_causes(tallies: "Tallies", s: int, p: int) -> int:
+def _open_causes(tallies: Tallies, s: int, p: int) -> int:
     """How many causes a trial could have: those in use, and a new one if there is room."""
     return int(min(tallies.causes[s, p] + 1, tallies.trials.shape[2]))
 
 
 @stage
 def _weigh_causes(
-    tallies: "Tallies", given: "Assumptions", s: int, p: int, cues: Array, chances: Array
+    tallies: Tallies, given: Assumptions, s: int, p: int, cues: Array, chances: Array
 ) -> float:
     """Fill `chances[k]` with P(k | cues) for one particle. Returns log P(cues)."""
     a, b = given.prior_on[s], given.prior_off[s]
@@ -66,7 +61,7 @@ def _weigh_causes(
 
 @kernel
 def expect(
-    tallies: "Tallies", given: "Assumptions", cues: Array, chances: Array, prediction: Array
+    tallies: Tallies, given: Assumptions, cues: Array, chances: Array, prediction: Array
 ) -> None:
     """Add to `prediction` the mean, over particles, of Σ P(k | cues) P(outcome | k)."""
     for s in range(len(cues)):
@@ -102,7 +97,7 @@ def _draw(chances: Array, uniform: float, parent: Array, cause: Array) -> None:
 
 
 @stage
-def _place(tallies: "Tallies", s: int, parent: Array, heirs: Array, place: Array) -> None:
+def _place(tallies: Tallies, s: int, parent: Array, heirs: Array, place: Array) -> None:
     """A particle's first child takes its place, and others are copied over the childless."""
     for p in range(len(parent)):
         heirs[p] = -1
@@ -130,8 +125,8 @@ def _place(tallies: "Tallies", s: int, parent: Array, heirs: Array, place: Array
 
 @kernel
 def assign(
-    tallies: "Tallies",
-    given: "Assumptions",
+    tallies: Tallies,
+    given: Assumptions,
     trial: tuple[Array, Array, Array, Array],
     uniform: Array,
     room: tuple[Array, Array, Array],
