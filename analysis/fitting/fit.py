@@ -23,7 +23,7 @@ from cuelab.analysis.fitting.free import (
     values_of,
     with_estimates,
 )
-from cuelab.analysis.fitting.likelihood import MOST_REPLICATES
+from cuelab.analysis.fitting.likelihood import MANY_REPLICATES
 from cuelab.analysis.fitting.posterior import sample_posterior
 from cuelab.analysis.fitting.results import Fit
 from cuelab.analysis.fitting.sample import Sample
@@ -265,7 +265,7 @@ def fit(
         estimated = with_estimates(studies[name], spaces[name], each.values)
         estimated, tested = _as_tested(estimated, sample)
         fitted[name] = attrs.evolve(estimated, seed=job.seed, fit=each.uncertainty)
-        large = attrs.evolve(estimated, subjects=MOST_REPLICATES)
+        large = attrs.evolve(estimated, subjects=MANY_REPLICATES)
         freedom = request.remarks(spaces[name], rivals=len(fits) > 1)
         remarks[name] = [*tested, *freedom, *each.notes, *checks.remarks_on(large, job.seed)]
 

@@ -16,12 +16,12 @@ from cuelab.environments.study import Study
 from cuelab.environments.tasks import Task
 from cuelab.environments.visit import situated
 from cuelab.learners.streams import Array
-from cuelab.protocols.errors import InputError
+from cuelab.protocols.errors import InputError, listing
 
 LEVEL = "level"  # in place of a learner's parameters: one prediction for every trial
 NUMBERS_AT_ONCE = 400_000
-FEW_NODES, MANY_NODES = 3, 15
-FEWEST_REPLICATES, MOST_REPLICATES = 4, 256
+FEW_NODES, MANY_NODES, MOST_NODES = 3, 15, 101
+FEWEST_REPLICATES, MANY_REPLICATES, MOST_REPLICATES = 4, 256, 1024
 
 # By group and then path, each value as `[set, cluster]`, or as `[set, 1]` if all share it.
 ValuesByGroup = dict[str, dict[str, Array]]
@@ -133,6 +133,20 @@ def _with_treatments(
     return changes
 
 
+def _check_stimuli(study: Study) -> None:
+    """Data give each cue's role, and not the stimulus that played it."""
+    stimuli = {name for names in study.counterbalance.values() for name in names}
+    named = set(study.learner.named_cues())
+    for path in set(study.spread).union(*study.treatments.values()):
+        named.add(path.rpartition(".")[2])
+    if stimuli & named:
+        raise InputError(
+            f"the study gives {listing(sorted(stimuli & named))} parameters of their own, and a "
+            "fit cannot tell which column of [counterbalance] each subject had. Remove those "
+            "parameters, or make each column a group whose cues are the stimuli themselves."
+        )
+
+
 class Likelihood:
     """How likely each subject's responses are, under many sets of parameters at once.
 
@@ -171,6 +185,7 @@ class Likelihood:
         cluster: Array | None = None,
         precision: Precision | None = None,
     ) -> None:
+        _check_stimuli(study)
         self.study, self.sample, self.free, self.seed = study, sample, free, seed
         self.cluster = np.zeros(len(sample.people), int) if cluster is None else cluster
         for path in (*study.spread, *(each.path for each in free)):
@@ -181,7 +196,7 @@ class Likelihood:
         self.sampled = study.learner.sampled
         self.stochastic = study.learner.stochastic
         rough = Precision(
-            MOST_REPLICATES // 4 if self.stochastic else FEWEST_REPLICATES, FEW_NODES, 0
+            MANY_REPLICATES // 4 if self.stochastic else FEWEST_REPLICATES, FEW_NODES, 0
         )
         self.precision = precision or rough._replace(scatter=sample.given["response"].var(ddof=0))
 
@@ -202,7 +217,7 @@ class Likelihood:
         schedule = study.environment(group).schedule
         histories = Histories.of(self.sample.answers[group], schedule, self.cluster)
         replicates = 1
-        unknown = self.sampled or bool(study.counterbalance) or not histories.are_complete
+        unknown = self.sampled or not histories.are_complete
         if unknown and self.precision.replicates > 1:
             replicates = max(FEWEST_REPLICATES, -(-self.precision.replicates // len(histories)))
         count = self.precision.nodes if replicates > 1 else 1
@@ -253,7 +268,15 @@ class Likelihood:
         if share < 1e-9:
             return Precision(1, 1, scatter)
         people = max(self.sample.sizes.values())
-        wanted = MOST_REPLICATES if self.stochastic else 10 * min(share, 1) * people
-        replicates = int(np.clip(wanted, FEWEST_REPLICATES, MOST_REPLICATES))
-        nodes = 1 if share < 0.03 else FEW_NODES if share < 0.3 else MANY_NODES
+        wanted = MANY_REPLICATES if self.stochastic else 10 * min(share, 1) * people
+        most = MANY_REPLICATES if self.sampled else MOST_REPLICATES
+        replicates = int(np.clip(wanted, FEWEST_REPLICATES, most))
+
+        # Nodes that lie further apart than the noise would make the exact likelihood bumpy.
+        beside_noise = share / max(1 - share, 0.1) * (2 * given["repeat"].mean() + 1)
+        nodes = MANY_NODES
+        if beside_noise < 0.2:
+            nodes = 1 if beside_noise < 0.03 else FEW_NODES
+        elif beside_noise > 0.5 and self.exact:
+            nodes = int(np.clip(NUMBERS_AT_ONCE // 4 // len(given), MANY_NODES, MOST_NODES))
         return Precision(replicates, nodes, scatter)

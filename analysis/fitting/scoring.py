@@ -23,7 +23,14 @@ class Nodes(NamedTuple):
 
     @classmethod
     def of(cls, count: int, outcomes: int) -> "Nodes":
-        """Gauss and Hermite's or, with several outcomes, quantiles in another order for each."""
+        """Gauss and Hermite's, or an even grid if there are many.
+
+        With several outcomes they are quantiles, in another order for each.
+        """
+        if outcomes == 1 and count > 20:
+            grid = np.linspace(-4.5, 4.5, count)
+            density = np.exp(-(grid**2) / 2)
+            return cls(grid[:, None], density / density.sum())
         if outcomes == 1 or count == 1:
             deviates, weights = np.polynomial.hermite_e.hermegauss(count)
             return cls(deviates[:, None], weights / weights.sum())

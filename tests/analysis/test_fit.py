@@ -381,3 +381,19 @@ def test_power_shows_how_the_fits_uncertainty_moves_the_size():
     assert "learner.alpha changed" in str(changed)
     with pytest.raises(InputError, match="not as `cuelab fit` wrote it"):
         cuelab.power(attrs.evolve(fitted, fit=fitted.fit | {"draws": [[1], []]}))
+
+
+def test_a_fit_does_not_assume_which_stimuli_a_subject_had():
+    study = truth(groups="4A+ / 4B- | A? / B?", counterbalance={"A": ["tone", "click"]})
+    data = cuelab.simulate(study, rng=2).responses
+    assert estimates(fit(study, data))[ALPHA] == pytest.approx(0.2, abs=0.03)
+    with pytest.raises(InputError, match="cannot tell which column"):
+        fit(cuelab.load(study, {"learner.alpha.tone": 0.6}), data)
+
+
+def test_outcomes_that_the_data_do_not_give_are_not_taken_for_noise():
+    design = "12A+@75% / 12B+@25% | 4A? / 4B?"
+    study = cuelab.load(truth(groups=design, subjects=100, task={"noise_sd": 3}), {ALPHA: 0.4})
+    found = fit(study, cuelab.simulate(study, rng=2).responses, fix="task.bias_sd")
+    assert estimates(found)["task.noise_sd"] == pytest.approx(3, abs=4 * 3 / (2 * 600) ** 0.5)
+    assert estimates(found)[ALPHA] == pytest.approx(0.4, abs=0.1)
