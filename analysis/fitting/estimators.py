@@ -103,7 +103,7 @@ class Solution:
 
 
 def _scouts(model: Model, rng: np.random.Generator) -> Array:
-    """The study's own values and then sets all over the ranges, each with a likely noise."""
+    """The study's own values, and then sets all over the ranges. Unstated noise is a likely one."""
     scouts = scattered(SCOUTS * len(model.free) + 1, len(model.free), rng)
     likely = {
         NOISE_SD: model.likelihood.precision.scatter**0.5 / 2,
@@ -113,7 +113,7 @@ def _scouts(model: Model, rng: np.random.Generator) -> Array:
     for index, each in enumerate(model.free):
         scouts[0, index] = each.scaled(each.start)
         if each.path in likely:
-            scouts[:, index] = each.scaled(likely[each.path])
+            scouts[int(each.start > 0) :, index] = each.scaled(likely[each.path])
     return scouts
 
 

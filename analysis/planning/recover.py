@@ -50,7 +50,8 @@ def _sample(study: Study, cohorts: list[pd.DataFrame]) -> tuple[Sample, Array]:
     """The responses of some `cohorts` as a fit takes them, and the cohort of each person."""
     table = pd.concat(cohorts, keys=range(len(cohorts)), names=["cohort"]).reset_index("cohort")
     table["subject"] = table.pop("cohort").astype(str) + " " + table.pop("id").astype(str)
-    sample = Sample.of(read_data(table, study).answers, study)
+    stated = attrs.evolve(study, task=study.suited_task)  # so that the scale is not in doubt
+    sample = Sample.of(read_data(table, stated).answers, study)
     return sample, np.array([int(name.split()[0]) for name in sample.people["subject"]])
 
 

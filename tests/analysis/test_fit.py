@@ -179,7 +179,12 @@ def test_a_fit_recovers_the_truth(task):
 @pytest.mark.parametrize("kind", cuelab.Learner.known())
 @pytest.mark.slow
 def test_every_learner_fits_its_own_responses(kind):
-    study = Study("4A+ / 4B- | 2AX+ | A? / B? / X?", subjects=8, learner=kind, task={"noise_sd": 5})
+    study = Study(
+        "4A+ / 4B- | 2AX+ | A? / B? / X?",
+        subjects=8,
+        learner=kind,
+        task={"noise_sd": 5, "scale": [0, 100]},
+    )
     data = cuelab.simulate(study, rng=2).responses
     at_truth = fit(study, data, ["task.noise_sd"]).scores["log_likelihood"].item()
     assert fit(study, data).scores["log_likelihood"].item() > at_truth - 1
