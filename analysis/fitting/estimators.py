@@ -122,7 +122,7 @@ def _starts(free: Sequence[Free]) -> int:
     return min(2 + sum(each.shapes_means for each in free) ** 2, 24)
 
 
-def _effective(study: Study, sample: Sample, free: Sequence[Free], seed: int) -> list[Free]:
+def _effective(study: Study, sample: Sample, free: Sequence[Free]) -> list[Free]:
     """Those of the `free` parameters that move any response. One that was asked for must."""
     means = [each for each in free if not each.is_spread]
     for each in free:
@@ -130,7 +130,7 @@ def _effective(study: Study, sample: Sample, free: Sequence[Free], seed: int) ->
         if all(other.path != path for other in means):
             low, high = study.parameter(path).limits.usual
             means.append(Free(path, low, high, low))
-    likelihood = Likelihood(study, sample, means, seed)
+    likelihood = Likelihood(study, sample, means, seed=0)
     known = [each for each in means if likelihood.uses(each.path)]
     rng = np.random.default_rng(0)
     sets = 0.05 + 0.9 * scattered(8, len(known), rng)
@@ -156,13 +156,11 @@ def _effective(study: Study, sample: Sample, free: Sequence[Free], seed: int) ->
     return kept
 
 
-def free_in(
-    study: Study, sample: Sample, request: Request, seed: int, *, rivals: bool
-) -> list[Free]:
+def free_in(study: Study, sample: Sample, request: Request, *, rivals: bool) -> list[Free]:
     """The parameters of `study` that a `request` frees, and that a `sample` can tell about."""
     noise = sample.noise(lasting=not request.explains_differences)
     free = request.resolve(study, noise, list(sample.answers), rivals=rivals)
-    return _effective(study, sample, free, seed)
+    return _effective(study, sample, free)
 
 
 def criteria(log_likelihood: float, parameters: int, responses: int) -> dict[str, float]:

@@ -236,6 +236,11 @@ def fit(
     request = Request(as_list(free), as_list(fix), as_list(by_group), alone=per_subject)
     studies = under_each(load(study, sample.changes), learners)
     request.check(studies.values(), sample)
+    spaces = {}
+    for name in studies:
+        spaces[name] = free_in(studies[name], sample, request, rivals=len(studies) > 1)
+        if per_subject:
+            spaces[name] = _with_spreads(studies[name], spaces[name])
 
     contents = hashlib.sha256(pd.util.hash_pandas_object(data.answers).to_numpy().data).hexdigest()
     with Job(
@@ -247,13 +252,6 @@ def fit(
         checkpoint=checkpoint,
         progress=progress,
     ) as job:
-        spaces = {}
-        for name in studies:
-            spaces[name] = free_in(
-                studies[name], sample, request, job.seed, rivals=len(studies) > 1
-            )
-            if per_subject:
-                spaces[name] = _with_spreads(studies[name], spaces[name])
         calls = [(studies[n], data, spaces[n], per_subject, resamples, job.seed) for n in studies]
         found = job.map("fit", _fit_one, calls)
         fits = {name: Fitted(*each) for name, each in zip(studies, found, strict=True)}

@@ -198,7 +198,7 @@ def recover(
     request.check(studies.values(), like)
     spaces = {}
     for name, each in studies.items():
-        spaces[name] = free_in(each, like, request, 0, rivals=len(studies) > 1)
+        spaces[name] = free_in(each, like, request, rivals=len(studies) > 1)
     runs = [(name, number) for name in studies for number in range(1, count + 1)]
     with Job(
         "recover",
