@@ -12,7 +12,7 @@ import pandas as pd
 from cuelab.analysis.output.document import Document, Element, Table
 from cuelab.analysis.output.findings import Findings
 from cuelab.analysis.output.summary import provenance, title
-from cuelab.analysis.planning.pool import pool_size
+from cuelab.analysis.planning.pool import pool_size, work_for_one
 from cuelab.analysis.result import simulate
 from cuelab.analysis.statistics.significance import Test
 from cuelab.analysis.theories.compare import RIVALS, Learners, broken, by_name, every_kind, under
@@ -39,6 +39,7 @@ if TYPE_CHECKING:
 # The first columns. Every other kind of learner follows them.
 FIRST = ("bayesian", "noisy-max", "wide-prior", "rescorla-wagner", "rescorla-wagner+configural")
 FIRST_LOOK = 16  # subjects in a group, who are usually enough to settle a verdict
+SLOW_FIRST_LOOK = 6  # where those would take more than `WORK`
 SUBJECTS = 400  # the most in a group, where they are not
 WORK = 5e7  # nanoseconds for one verdict: a dearer learner gets fewer subjects
 OPEN_WORK = 2e8  # the same, while the verdict is unclear
@@ -62,6 +63,9 @@ def _tests(study: Study, seed: int) -> dict[str, Test]:
     if lighter is not study.learner and not study.evidence_phases:
         study = attrs.evolve(study, learner=lighter)
     subjects = FIRST_LOOK
+    if subjects * work_for_one(study) > WORK:
+        subjects = SLOW_FIRST_LOOK
+        study = attrs.evolve(study, subjects=subjects)
     tests = tests_of(simulate(study, rng=seed, threads=1))
     while not all(map(_is_settled, tests.values())):
         is_open = "unclear" in map(verdict_on, tests.values())
