@@ -2,14 +2,13 @@
 
 import math
 import re
-from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from numbers import Real
 from typing import TypeAlias
 
 import attrs
 
-from cuelab.protocols.errors import InputError, clean_name, find, leaves, whole_number
+from cuelab.protocols.errors import InputError, clean_name, find, is_pairs, leaves, whole_number
 from cuelab.protocols.markup import html_table
 from cuelab.protocols.timing import UNTIMED, USUAL_CUE, Display, Timing, read_timing
 from cuelab.protocols.trial import MAX_TRIALS, Stimulus, Trial, cue_name, digits, label, pattern
@@ -20,12 +19,14 @@ ROLES = ("pretraining", "posttraining", "training")
 MAX_CUES = 5_000
 MAX_DAYS = 10_000
 USUAL_MOST = 50  # blocks of training to a criterion
+_TEST = re.compile(r"(?<![a-z])test(s|ing)?(?![a-z])")  # as a word of its own
 
 # Parameters that differ for a while, each by its path: (("learner.beta", 0.1),).
 Treatment: TypeAlias = tuple[tuple[str, float], ...]
 
 
 def known_order(order: str) -> str:
+    """The one of `ORDERS` that `order` spells."""
     return find("order", order, ORDERS)
 
 
@@ -66,7 +67,7 @@ def _delay(days: float) -> float:
 
 
 def _treatment(values: Mapping[str, object] | Treatment) -> Treatment:
-    if not isinstance(values, Mapping | tuple):
+    if not (isinstance(values, Mapping) or is_pairs(values)):
         raise InputError(
             f"a treatment is a table such as {{ learner.beta = 0.1 }}, not {values!r}."
         )
@@ -79,6 +80,8 @@ def _treatment(values: Mapping[str, object] | Treatment) -> Treatment:
 
 
 def _trials(trials: Iterable[Trial]) -> tuple[Trial, ...]:
+    if not isinstance(trials, Iterable):
+        raise InputError(f"a phase needs a list of trials, not {trials!s:.60}.")
     listed = tuple(trials)
     if not listed or not all(isinstance(trial, Trial) for trial in listed):
         raise InputError("a phase needs a list of one or more trials.")
@@ -173,7 +176,9 @@ class Phase:
 
     def present(self, trial: Trial) -> tuple[str, ...]:
         """The names of all that the subject sees on `trial`, the context included."""
-        return trial.cues if self.context is None else (*trial.cues, self.context)
+        if self.context is None:
+            return trial.cues
+        return (*trial.cues, self.context)
 
     def display(self, trial: Trial, usual: Timing = UNTIMED) -> Display:
         """`trial` as a subject meets it, in a study whose timing is `usual`."""
@@ -194,7 +199,9 @@ class Phase:
     @property
     def rounds(self) -> int:
         """How many sessions it has or, with a criterion, how many blocks it can have."""
-        return self.sessions if self.until is None else self.most or USUAL_MOST
+        if self.until is None:
+            return self.sessions
+        return self.most or USUAL_MOST
 
     @property
     def notation(self) -> str:
@@ -225,27 +232,42 @@ class Phase:
         if self.order:
             notes.append(self.order)
         if self.context:
-            notes.append(f"in context {self.context}")
+            notes.append(f"in context {_in_a_note(self.context)}")
         if self.role:
             notes.append(self.role)
         if self.outcomes:
-            notes.append(f"outcomes {' / '.join(self.outcomes)}")
-        if self.delay:
-            notes.append(f"after {digits(self.delay)} day{'' if self.delay == 1 else 's'}")
+            notes.append(f"outcomes {' / '.join(map(_in_a_note, self.outcomes))}")
+        if self.delay == 1:
+            notes.append("after 1 day")
+        elif self.delay:
+            notes.append(f"after {digits(self.delay)} days")
         notes += timing_notes(self.timing)
-        return notes + [f"{path}={digits(value)}" for path, value in self.treatment]
+        for path, value in self.treatment:
+            notes.append(f"{path}={digits(value)}")
+        return notes
 
     def __str__(self) -> str:
         notes = self.notes
-        return f"{self.notation} [{', '.join(notes)}]" if notes else self.notation
+        if not notes:
+            return self.notation
+        return f"{self.notation} [{', '.join(notes)}]"
+
+
+def _in_a_note(name: str) -> str:
+    """A name of several words stands in brackets, so that it is clear where it ends."""
+    if set(name) & set(" ,;/:=") or name.endswith("."):
+        return f"({name})"
+    return name
 
 
 def timing_notes(timing: Timing) -> list[str]:
     """What a timing states, as it is typed among a phase's notes."""
     notes = []
     for cue, length in timing.cue:
-        which = "cue" if cue == "default" else f"cue {cue}"
-        notes.append(f"{which} {digits(length)} s")
+        if cue == "default":
+            notes.append(f"cue {digits(length)} s")
+        else:
+            notes.append(f"cue {_in_a_note(cue)} {digits(length)} s")
     for name, time in (("gap", timing.gap), ("trace", timing.trace), ("iti", timing.iti)):
         if time is not None:
             notes.append(f"{name} {digits(time)} s")
@@ -253,6 +275,8 @@ def timing_notes(timing: Timing) -> list[str]:
 
 
 def _phases(phases: Iterable[Phase]) -> tuple[Phase, ...]:
+    if not isinstance(phases, Iterable):
+        raise InputError(f"a protocol needs a list of phases, not {phases!s:.60}.")
     listed = tuple(phases)
     if not listed or not all(isinstance(phase, Phase) for phase in listed):
         raise InputError('a group needs one or more phases, such as training = "8A+".')
@@ -277,16 +301,22 @@ class Protocol:
     phases: tuple[Phase, ...] = attrs.field(converter=_phases)
 
     def __attrs_post_init__(self) -> None:
-        name, uses = Counter(phase.name for phase in self.phases).most_common(1)[0]
-        if uses > 1:
-            raise InputError(f"two phases are named '{name}'. Give each its own name.")
+        names = set()
+        for phase in self.phases:
+            if phase.name in names:
+                raise InputError(f"two phases are named '{phase.name}'. Give each its own name.")
+            names.add(phase.name)
         whole_number("the number of trials for one subject", len(self), 1, MAX_TRIALS + MAX_CUES)
         whole_number("the number of cues", len(self.cues), 1, MAX_CUES)
 
     @property
     def trials(self) -> list[tuple[Phase, Trial]]:
         """Every trial type, with its phase."""
-        return [(phase, trial) for phase in self.phases for trial in phase.trials]
+        types = []
+        for phase in self.phases:
+            for trial in phase.trials:
+                types.append((phase, trial))
+        return types
 
     def displays(self, usual: Timing = UNTIMED) -> list[Display]:
         """Each of `trials` as a subject meets it, in a study whose timing is `usual`.
@@ -318,15 +348,20 @@ class Protocol:
     def measure(self) -> Phase | None:
         """A last phase named test that has no probe. Its training trials are what is measured."""
         last = self.phases[-1]
-        is_test = re.search(r"(?<![a-z])test(s|ing)?(?![a-z])", last.name.casefold())
-        return last if is_test and last.training_trials == len(last) else None
+        is_named_test = _TEST.search(last.name.casefold())
+        if is_named_test and last.training_trials == len(last):
+            return last
+        return None
 
     def map_trials(self, change: Callable[[Phase, Trial], Trial | None]) -> "Protocol":
         """This protocol with each trial type changed, or left out where `change` gives None."""
         phases = []
         for phase in self.phases:
-            changed = [change(phase, trial) for trial in phase.trials]
-            kept = [trial for trial in changed if trial is not None]
+            kept = []
+            for trial in phase.trials:
+                changed = change(phase, trial)
+                if changed is not None:
+                    kept.append(changed)
             if kept:
                 phases.append(attrs.evolve(phase, trials=kept))
         return Protocol(phases)
@@ -339,13 +374,20 @@ class Protocol:
         if self.measure or any(trial.is_probe for _, trial in self.trials):
             return self
         last = self.phases[-1]
-        cues = dict.fromkeys(cue for _, trial in self.trials for cue in trial.cues)
-        probes = [Trial.probe([cue]) for cue in cues if cue != last.context]
-        names = {name.casefold() for name in (*taken, *(phase.name for phase in self.phases))}
+        probes = {}
+        for _, trial in self.trials:
+            for cue in trial.cues:
+                if cue != last.context and cue not in probes:
+                    probes[cue] = Trial.probe([cue])
+        trials = list(probes.values()) or [Trial.probe([])]  # with no cue, the context alone
+
+        names = set(map(str.casefold, taken))
+        for phase in self.phases:
+            names.add(phase.name.casefold())
         name = "test"
         while name in names:
             name = f"final {name}"
-        test = Phase(name, probes or [Trial.probe([])], context=last.context, timing=last.timing)
+        test = Phase(name, trials, context=last.context, timing=last.timing)
         return Protocol([*self.phases, test])
 
     def __len__(self) -> int:
@@ -355,4 +397,6 @@ class Protocol:
         return " | ".join(f"{phase.name}: {phase}" for phase in self.phases)
 
     def _repr_html_(self) -> str:
-        return html_table([[phase.name for phase in self.phases], list(map(str, self.phases))])
+        names = [phase.name for phase in self.phases]
+        trials = list(map(str, self.phases))
+        return html_table([names, trials])

@@ -4,7 +4,7 @@ import difflib
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeGuard
 
 MAX_NAME = 120
 
@@ -24,38 +24,84 @@ def place(where: str) -> Iterator[None]:
 
 def printable(text: str) -> str:
     """`text` with no character that a terminal would act on."""
-    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
+    characters = []
+    for character in text:
+        if character.isprintable() or character == "\n":
+            characters.append(character)
+        else:
+            characters.append(repr(character)[1:-1])  # its escape, without the quotes
+    return "".join(characters)
 
 
 def listing(names: Iterable[object], most: int = 16) -> str:
     """Names joined by commas, cut short if there are many."""
-    words = [str(name) for name in names]
-    return ", ".join(words[:most]) + (", …" if len(words) > most else "")
+    words = list(map(str, names))
+    if len(words) > most:
+        words = [*words[:most], "…"]
+    return ", ".join(words)
 
 
 def unknown(what: str, word: object, known: Iterable[str]) -> InputError:
     """An error for a name that does not exist, suggesting the nearest one that does."""
     names = {name.casefold(): name for name in known}
-    near = difflib.get_close_matches(str(word).casefold()[:MAX_NAME], names, n=1)
-    hint = f" Did you mean '{names[near[0]]}'?" if near else ""
-    choices = f" Choose from: {listing(names.values(), 30)}." if names else " There are none."
-    return InputError(f"unknown {what} '{str(word)[:MAX_NAME]}'.{hint}{choices}")
+    typed = str(word)[:MAX_NAME]
+    message = f"unknown {what} '{typed}'."
+    if not names:
+        return InputError(f"{message} There are none.")
+    nearest = difflib.get_close_matches(typed.casefold(), names, n=1)
+    if nearest:
+        message += f" Did you mean '{names[nearest[0]]}'?"
+    return InputError(f"{message} Choose from: {listing(names.values(), 30)}.")
 
 
 def _spelling(name: str) -> str:
-    return "".join(c for c in name.casefold() if c not in " -_")
+    return name.casefold().replace(" ", "").replace("-", "").replace("_", "")
+
+
+def spelled_by(word: str, known: Iterable[str]) -> str | None:
+    """The one known name that `word` spells, whatever its case, hyphens and spaces, or None."""
+    names = list(known)
+    if word in names:
+        return word
+    matches = [name for name in names if _spelling(name) == _spelling(word)]
+    if len(matches) == 1:
+        return matches[0]
+    return None
 
 
 def find(what: str, word: object, known: Iterable[str]) -> str:
-    """The known name that `word` spells, whatever its case, hyphens and spaces."""
+    """The known name that `word` spells. If there is none, the error suggests the nearest."""
     names = list(known)
     if isinstance(word, str):
-        if word in names:
-            return word
-        matches = [name for name in names if _spelling(name) == _spelling(word)]
-        if len(matches) == 1:
-            return matches[0]
+        name = spelled_by(word, names)
+        if name is not None:
+            return name
     raise unknown(what, word, names)
+
+
+def split_path(path: str, known: Iterable[str]) -> tuple[str, str]:
+    """A dotted path's first name, and the rest. A `known` name may hold dots, as "0.5 mg" does."""
+    names = list(known)
+    words = path.split(".")
+    for length in range(len(words), 0, -1):
+        name = spelled_by(".".join(words[:length]), names)
+        if name is not None:
+            return name, ".".join(words[length:])
+    return words[0], ".".join(words[1:])
+
+
+def as_list(value: object) -> list[Any]:
+    """The items of a list, or a list of the one `value` that stands in its place."""
+    if isinstance(value, list | tuple):
+        return list(value)
+    return [value]
+
+
+def is_pairs(value: object) -> TypeGuard[tuple[tuple[str, Any], ...]]:
+    """Whether `value` is a table in the form that a frozen class keeps: (key, value) pairs."""
+    if not isinstance(value, tuple):
+        return False
+    return all(isinstance(pair, tuple) and len(pair) == 2 for pair in value)
 
 
 def table_of(data: object, keys: Iterable[str]) -> dict[str, Any]:

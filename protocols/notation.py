@@ -32,12 +32,17 @@ _ALSO_NAMED = re.compile(rf"\s*&\s*{_NAME}")
 _AND = re.compile(r"\s*&")
 # What follows an arrow is more cues if a sign comes after it, and is otherwise an outcome's name.
 _THEN = re.compile(rf"\s*-?>\s*(?=(?:(?:{_CUE.pattern}){_MARKS})++\s*[-+?=~>])")
-_EMPHASIS = re.compile(rf"\^({_DECIMAL})")
+_EMPHASIS = re.compile(r"\^([0-9]+(?:[.,][0-9]+)?|\.[0-9]+)")
 _MAGNITUDE = re.compile(r"\s*=\s*([-+]?(?:[0-9]+(?:[.,][0-9]+)?|\.[0-9]+))")
 _SIGN = re.compile(r"\s*(\+{1,3}|-)")
-_NO_FEEDBACK = re.compile(r"\s*([?~])")
+_PROBE = re.compile(r"\s*\?")
+_EXPOSURE = re.compile(r"\s*~")
 _CHANCE = re.compile(r"\s*@\s*([0-9]+(?:[.,][0-9]+)?|\.[0-9]+)\s*(%?)")
 _PHASE_NAME = re.compile(r"\s*((?:[^:()]|\([^()]*\))*+):")
+_UNCLEAR_NUMBER = (
+    "it is unclear where this number ends. "
+    "Use a decimal point, and / between trials: 8A=0.5 / B+, or 8A=0 / 5B+."
+)
 
 
 class _Reader:
@@ -49,16 +54,21 @@ class _Reader:
         self.at = 0
 
     def take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
-        if match := pattern.match(self.text, self.at):
+        """Move past `pattern`, if it comes next."""
+        match = pattern.match(self.text, self.at)
+        if match:
             self.at = match.end()
         return match
 
     def sees(self, pattern: str) -> bool:
+        """Whether `pattern` comes next."""
         return re.compile(pattern).match(self.text, self.at) is not None
 
     def fail(self, at: int, message: str) -> NoReturn:
         start = max(0, at - 40)
-        raise InputError(f"{message}\n    {self.typed[start : at + 30]}\n    {' ' * (at - start)}^")
+        excerpt = self.typed[start : at + 30]
+        pointer = " " * (at - start) + "^"
+        raise InputError(f"{message}\n    {excerpt}\n    {pointer}")
 
     def trials(self) -> list[Trial]:
         trials = []
@@ -72,42 +82,61 @@ class _Reader:
 
     def trial(self) -> Trial:
         start = self.at
-        count = self.take(_COUNT)
-        cues = self.cues(counted=count is not None)
+        count = self.count()
+        cues = self.cues(counted=self.at > start)
         kind, outcomes = self.ending(has_cues=bool(cues))
-        emphasis = self.take(_EMPHASIS)
+        emphasis = self.emphasis()
         probability = self.probability()
         try:
             return Trial(
                 cues,
-                count=int(count[1][:18]) if count else 1,
+                count=count,
                 probability=probability,
                 outcomes=outcomes,
                 kind=kind,
-                emphasis=float(emphasis[1]) if emphasis else 1.0,
+                emphasis=emphasis,
             )
         except InputError as error:
             self.fail(start, str(error))
+
+    def count(self) -> int:
+        match = self.take(_COUNT)
+        if match is None:
+            return 1
+        return int(match[1][:18])  # more digits are as far past the limit
 
     def stimulus(self, name: str, size: float | None = None, period: int = 0) -> Stimulus:
         """The stimulus just named, with any size and times that follow: `*0.5{0-10}`."""
         start = self.at
         if size is None:
-            stated = self.take(_SIZE)
-            size = float(stated[1]) if stated else 1.0
-        onset = duration = None
-        if times := self.take(_TIMES):
-            onset = float(times[1])
-            if times[2]:
-                duration = float(Decimal(times[2]) - Decimal(times[1]))
-                if duration < 0:
-                    self.fail(start, f"{name} ends before it begins. Write the onset first.")
-        elif self.sees(r"\{"):
-            self.fail(start, "braces hold an onset and an offset in seconds, as in A{0-10}.")
+            size = self.size()
+        onset, duration = self.times()
+        if duration is not None and duration < 0:
+            self.fail(start, f"{name} ends before it begins. Write the onset first.")
         try:
             return Stimulus(name, onset, duration, size, period=period)
         except InputError as error:
             self.fail(start, str(error))
+
+    def size(self) -> float:
+        match = self.take(_SIZE)
+        if match is None:
+            return 1.0
+        if self.sees(",[0-9]"):
+            self.fail(match.start(1), _UNCLEAR_NUMBER)
+        return float(match[1])
+
+    def times(self) -> tuple[float | None, float | None]:
+        """An onset and a duration, as far as braces give them."""
+        match = self.take(_TIMES)
+        if match is None:
+            if self.sees(r"\{"):
+                self.fail(self.at, "braces hold an onset and an offset in seconds, as in A{0-10}.")
+            return None, None
+        onset, offset = match.groups()
+        if offset is None:
+            return float(onset), None
+        return float(onset), float(Decimal(offset) - Decimal(onset))
 
     def name(self, match: re.Match[str], group: int = 0) -> str:
         """A name in brackets keeps the characters that were typed."""
@@ -128,7 +157,9 @@ class _Reader:
         while match := self.take(_CUE):
             if re.search(r"[-+?]\s*\)$", match[0]) and self.sees(r"\s*([/,]|$)"):
                 self.fail(start, "brackets hold one cue's name. Count each trial: 8A+ / 8B-.")
-            name = self.name(match) if match[0].startswith("(") else self.name(match).upper()
+            name = self.name(match)
+            if not match[0].startswith("("):
+                name = name.upper()
             cues.append(self.stimulus(name, period=period))
         self.check_spelling(start, counted=counted)
         return cues
@@ -140,10 +171,12 @@ class _Reader:
             self.fail(start, f"x could mean 'times' or a cue. Leave it out, or write X{text[1:]}.")
         for run in re.split(rf"{_BRACKETED}|[*{{][-0-9.s {{}}]*", text):
             letters = re.sub("[^A-Za-z]", "", run)
-            mixed = not (letters.isupper() or letters.islower()) and letters
-            if mixed or re.search("[a-z]{3}", run) or WORDS.fullmatch(run.upper()):
-                apart = "".join(f"({cue})" for cue in _CUE.findall(run.upper()))
-                compound = apart if WORDS.fullmatch(run.upper()) else run.upper()
+            has_both_cases = letters not in (letters.upper(), letters.lower())
+            is_a_word = WORDS.fullmatch(run.upper())
+            if has_both_cases or is_a_word or re.search("[a-z]{3}", run):
+                compound = run.upper()
+                if is_a_word:
+                    compound = _CUE.sub(r"(\g<0>)", compound)  # each cue in brackets
                 self.fail(
                     start,
                     f"'{run}' could be one cue or several. "
@@ -153,43 +186,60 @@ class _Reader:
     def ending(self, *, has_cues: bool) -> tuple[Kind, list[Stimulus]]:
         """What follows the cues: the kind of trial, and its outcomes."""
         start = self.at
+        outcomes = self.named_outcomes()
+        if outcomes:
+            return "feedback", outcomes
         kind: Kind = "feedback"
-        outcomes = []
-        if match := self.take(_NAMED):
-            while match:
-                outcomes.append(self.stimulus(self.name(match, 1)))
-                match = self.take(_ALSO_NAMED)
-            if self.sees(r"\s*[->+?=~&]|\("):
-                self.fail(
-                    start,
-                    "this mixes a sequence of cues with a named outcome. Write B>X+ for a "
-                    "sequence, B>X>(food) to name its outcome, or A>(food)&(light) for two.",
-                )
-            return kind, outcomes
-        if match := self.take(_NO_FEEDBACK):
-            kind = "probe" if match[1] == "?" else "exposure"
+        if self.take(_PROBE):
+            kind = "probe"
+        elif self.take(_EXPOSURE):
+            kind = "exposure"
         else:
             outcomes.append(self.outcome(has_cues=has_cues))
             while self.take(_AND):
                 outcomes.append(self.outcome(has_cues=True))
-        is_sign = self.text[self.at - 1] in "+-?~"
-        if is_sign and self.sees(r"[-+?~]|/[-+]\s*([/,]|$)"):
+        ends_in_a_sign = self.text[self.at - 1] in "+-?~"
+        if ends_in_a_sign and self.sees(r"[-+?~]|/[-+]\s*([/,]|$)"):
             self.fail(start, "a trial has one outcome. For a mixture write A+@50%, or 4A+ / 4A-.")
         return kind, outcomes
+
+    def named_outcomes(self) -> list[Stimulus]:
+        """Any outcomes that follow an arrow, as in `>O1&O2`."""
+        start = self.at
+        outcomes = []
+        match = self.take(_NAMED)
+        while match:
+            outcomes.append(self.stimulus(self.name(match, 1)))
+            match = self.take(_ALSO_NAMED)
+        if outcomes and self.sees(r"\s*[->+?=~&]|\("):
+            self.fail(
+                start,
+                "this mixes a sequence of cues with a named outcome. Write B>X+ for a "
+                "sequence, B>X>(food) to name its outcome, or A>(food)&(light) for two.",
+            )
+        return outcomes
 
     def outcome(self, *, has_cues: bool) -> Stimulus:
         """An outcome that has no name."""
         start = self.at
-        if match := self.take(_MAGNITUDE):
-            return self.stimulus(OUTCOME, self.number(match))
-        if match := self.take(_SIGN):
-            return self.stimulus(OUTCOME, match[1].count("+"))
+        magnitude = self.take(_MAGNITUDE)
+        if magnitude:
+            return self.stimulus(OUTCOME, self.number(magnitude))
+        sign = self.take(_SIGN)
+        if sign:
+            return self.stimulus(OUTCOME, sign[1].count("+"))
         if self.sees(r"\s*="):
             self.fail(start, "= needs a number after it, as in 8A=0.5.")
         if self.sees(r"\s*>"):
             self.fail(start, "> needs an outcome's name after it, as in 8A>E1 or 8A>(rash).")
         if self.sees(r"[()]"):
             self.fail(start, "a bracket has no partner. Write a name as (tone).")
+        if self.sees(r"\["):
+            self.fail(
+                start,
+                "a phase's settings stand after its last trial, in one pair of square brackets, "
+                "as in 4A+ / 4B- [6 sessions, in context K].",
+            )
         if has_cues and self.sees(r"[\s/,;@]|$"):
             self.fail(
                 start, "the outcome is missing. Add + (it occurs), - (it does not) or ? (a test)."
@@ -201,13 +251,20 @@ class _Reader:
         )
 
     def number(self, match: re.Match[str]) -> float:
-        if self.sees(r"\s*[A-Za-z(]" if "," in match[1] else r"[A-Za-z(.]|,[0-9]+,"):
-            self.fail(
-                match.start(1),
-                "it is unclear where this number ends. "
-                "Use a decimal point, and / between trials: 8A=0.5 / B+, or 8A=0 / 5B+.",
-            )
+        """The number just taken, unless its last digits could be the next trial's count."""
+        if "," in match[1]:
+            runs_on = self.sees(r"\s*[A-Za-z(]")
+        else:
+            runs_on = self.sees(r"[A-Za-z(.]|,[0-9]+,")
+        if runs_on:
+            self.fail(match.start(1), _UNCLEAR_NUMBER)
         return float(match[1].replace(",", "."))
+
+    def emphasis(self) -> float:
+        match = self.take(_EMPHASIS)
+        if match is None:
+            return 1.0
+        return self.number(match)
 
     def probability(self) -> float:
         match = self.take(_CHANCE)
@@ -215,7 +272,8 @@ class _Reader:
             return 1.0
         if match[2]:
             return float(Decimal(match[1].replace(",", ".")) / 100)
-        if (probability := self.number(match)) > 1:
+        probability = self.number(match)
+        if probability > 1:
             self.fail(match.start(1), f"a probability needs its sign. Write @{match[1]}%.")
         return probability
 
@@ -254,6 +312,15 @@ def parse_phase(name: str, text: str) -> Phase:
     return Phase(name, parse_trials(trials), **read_notes(notes))
 
 
+def split_name(text: str) -> tuple[str | None, str]:
+    """One phase of a one-line design, as the name before its colon, if any, and the rest."""
+    before_notes, _ = split_notes(text)
+    named = _PHASE_NAME.match(before_notes)
+    if named is None:
+        return None, text.strip()
+    return named[1].strip(), text[named.end() :].strip()
+
+
 def parse_protocol(text: str) -> Protocol:
     """Read a one-line design.
 
@@ -267,13 +334,15 @@ def parse_protocol(text: str) -> Protocol:
     >>> print(parse_protocol("8A+ | compound: 8AX+ [2 sessions]"))
     phase 1: 8A+ | compound: 8AX+ [2 sessions]
     """
-    phases, bodies = [], []
+    phases = []
+    bodies = []
     for number, part in enumerate(text.split("|"), 1):
-        named = _PHASE_NAME.match(split_notes(part)[0])
-        name = named[1].strip() if named else f"phase {number}"
-        bodies.append(part[named.end() if named else 0 :].strip())
+        name, body = split_name(part)
+        if name is None:
+            name = f"phase {number}"
         with place(name):
-            phases.append(parse_phase(name, bodies[-1]))
+            phases.append(parse_phase(name, body))
+        bodies.append(body)
     check_case(bodies)
     return Protocol(phases)
 

@@ -5,9 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from cuelab.protocols.design import Phase, Protocol
-from cuelab.protocols.trial import OUTCOME
+from cuelab.protocols.trial import OUTCOME, Trial
 
 PRETRAINING, POSTTRAINING, TRAINING = "pretraining", "posttraining", "training"
+
+Compound = frozenset[str]  # the names of cues that are shown together
 
 
 def role_in_name(name: str) -> str | None:
@@ -19,17 +21,19 @@ def role_in_name(name: str) -> str | None:
     return None
 
 
-def compounds_with_their_elements(phase: Phase) -> list[frozenset[str]]:
+def compounds_with_their_elements(phase: Phase) -> list[Compound]:
     """The compounds that a phase trains beside each of their cues alone.
 
     Only such trials show a subject how causes combine.
     """
-    trained = {frozenset(trial.cues) for trial in phase.trials if trial.kind == "feedback"}
-    found = []
-    for cues in trained:
-        if len(cues) > 1 and all(frozenset([cue]) in trained for cue in cues):
-            found.append(cues)
-    return found
+    trained = set()
+    alone = set()
+    for trial in phase.trials:
+        if trial.kind == "feedback":
+            trained.add(frozenset(trial.cues))
+            if len(trial.cues) == 1:
+                alone.add(trial.cues[0])
+    return [cues for cues in trained if len(cues) > 1 and cues <= alone]
 
 
 def roles(protocol: Protocol) -> dict[str, str]:
@@ -40,32 +44,54 @@ def roles(protocol: Protocol) -> dict[str, str]:
     elements, and there are other training phases, which never reinforce those cues. It is
     pretraining if it comes before all of them.
     """
-    taught = [p for p in protocol.phases if p.training_trials and p is not protocol.measure]
-    reinforced_in: dict[str, set[str]] = defaultdict(set)
-    for phase in taught:
-        for trial in phase.trials:
-            for cue in trial.cues if trial.outcomes else ():
-                reinforced_in[cue].add(phase.name)
-
-    def shows_the_rule(phase: Phase) -> bool:
-        return any(
-            all(reinforced_in[cue] <= {phase.name} for cue in compound)
-            for compound in compounds_with_their_elements(phase)
-        )
-
+    measure = protocol.measure
+    stated = {}
     found = {}
+    taught = []
     for phase in protocol.phases:
-        found[phase.name] = phase.role or role_in_name(phase.name) or TRAINING
-    unstated = [phase for phase in taught if not (phase.role or role_in_name(phase.name))]
-    showing = [phase.name for phase in unstated if len(taught) > 1 and shows_the_rule(phase)]
+        stated[phase.name] = phase.role or role_in_name(phase.name)
+        found[phase.name] = stated[phase.name] or TRAINING
+        if phase.training_trials and phase is not measure:
+            taught.append(phase)
+    if len(taught) < 2:
+        return found
+
+    reinforced_in = _where_reinforced(taught)
+    showing = []  # by their positions among the phases that teach
+    proper = []
+    for position, phase in enumerate(taught):
+        if not stated[phase.name] and _shows_the_rule(phase, reinforced_in):
+            showing.append(position)
+        elif found[phase.name] == TRAINING:
+            proper.append(position)
 
     # Several phases that show the rule may all come before the training proper.
-    order = [phase.name for phase in taught]
-    proper = [name for name in order if found[name] == TRAINING and name not in showing]
-    first = order.index(proper[0]) if proper else 1
-    for name in showing:
-        found[name] = PRETRAINING if order.index(name) < first else POSTTRAINING
+    training_begins = min(proper, default=1)
+    for position in showing:
+        if position < training_begins:
+            found[taught[position].name] = PRETRAINING
+        else:
+            found[taught[position].name] = POSTTRAINING
     return found
+
+
+def _where_reinforced(phases: list[Phase]) -> dict[str, set[str]]:
+    """For each cue, the names of the phases in which an outcome follows it."""
+    reinforced_in: dict[str, set[str]] = defaultdict(set)
+    for phase in phases:
+        for trial in phase.trials:
+            if trial.outcomes:
+                for cue in trial.cues:
+                    reinforced_in[cue].add(phase.name)
+    return reinforced_in
+
+
+def _shows_the_rule(phase: Phase, reinforced_in: dict[str, set[str]]) -> bool:
+    """Whether it trains a compound and its elements, which no other phase reinforces."""
+    for compound in compounds_with_their_elements(phase):
+        if all(reinforced_in[cue] <= {phase.name} for cue in compound):
+            return True
+    return False
 
 
 def named_outcomes(protocols: Iterable[Protocol], others: Iterable[str] = ()) -> tuple[str, ...]:
@@ -83,58 +109,74 @@ def outcomes_on_offer(protocol: Protocol, every: tuple[str, ...]) -> dict[str, t
     When a phase's named outcomes are all new, they replace the old ones. A phase's own
     `outcomes` stand until the next such change.
     """
-    stages: list[set[str]] = [set()]
-    stage_of = {}
+    offers: list[set[str]] = [set()]  # phases share one until it is replaced
+    offer_in = {}
     met: set[str] = set()
-    stated = False
+    any_stated = False
     for phase in protocol.phases:
-        named = {name for trial in phase.trials for name in trial.named_outcomes}
+        named: set[str] = set()
+        for trial in phase.trials:
+            named.update(trial.named_outcomes)
+        current = offers[-1]
+        all_new = named.isdisjoint(met) and named.isdisjoint(current)
         if phase.outcomes:
-            stages.append(set(phase.outcomes))
-        elif named and stages[-1] and not named & (met | stages[-1]):
-            stages.append(named)
-        elif stated and not named <= stages[-1]:
-            stages.append(stages[-1] | named)
+            offers.append(set(phase.outcomes))
+            any_stated = True
+        elif named and current and all_new:
+            offers.append(named)
+        elif any_stated and not named <= current:
+            offers.append(current | named)
         else:
-            stages[-1] |= named
-        stated = stated or bool(phase.outcomes)
-        stage_of[phase.name] = stages[-1]
-        met |= named
-    if len(stages) == 1:
-        return dict.fromkeys(stage_of, every)
-    return {name: tuple(sorted(stage)) or every for name, stage in stage_of.items()}
+            current.update(named)
+        offer_in[phase.name] = offers[-1]
+        met.update(named)
+    if len(offers) == 1:
+        return dict.fromkeys(offer_in, every)
+    return {name: tuple(sorted(offer)) or every for name, offer in offer_in.items()}
 
 
 def can_make_an_inhibitor(protocol: Protocol) -> bool:
     """Whether some cue is added to others, and the outcome is then less than they bring."""
-    for outcome in {each.name for _, trial in protocol.trials for each in trial.outcomes}:
-        sizes: dict[frozenset[str], list[float]] = defaultdict(list)
-        for phase, trial in protocol.trials:
-            if trial.value is not None:
-                size = trial.size_of(outcome) * trial.probability
-                sizes[frozenset(phase.present(trial))].append(size)
-        if _falls_short(sizes):
+    taught: dict[Compound, list[Trial]] = defaultdict(list)
+    outcomes = set()
+    for phase, trial in protocol.trials:
+        if trial.kind == "feedback":
+            taught[frozenset(phase.present(trial))].append(trial)
+        for stimulus in trial.outcomes:
+            outcomes.add(stimulus.name)
+
+    for outcome in outcomes:
+        least = {}
+        most = {}
+        for compound, trials in taught.items():
+            sizes = [trial.size_of(outcome) * trial.probability for trial in trials]
+            least[compound] = min(sizes)
+            most[compound] = max(sizes)
+        if _falls_short(least, most):
             return True
     return False
 
 
-def _falls_short(sizes: dict[frozenset[str], list[float]]) -> bool:
-    """`sizes` has the outcomes that follow each compound."""
-    largest_first = sorted(sizes, key=lambda cues: -max(sizes[cues]))
-    reinforced_with: dict[str, list[frozenset[str]]] = defaultdict(list)
-    for cues in largest_first:
-        for cue in cues if max(sizes[cues]) > 0 else ():
-            reinforced_with[cue].append(cues)
+def _falls_short(least: dict[Compound, float], most: dict[Compound, float]) -> bool:
+    """`least` and `most` have the smallest and the largest outcome that follow each compound."""
+    reinforced_with: dict[str, list[Compound]] = defaultdict(list)  # largest outcome first
+    for compound in sorted(most, key=lambda compound: -most[compound]):
+        if most[compound] > 0:
+            for cue in compound:
+                reinforced_with[cue].append(compound)
 
-    for cues, outcomes in sizes.items():
-        least = min(outcomes)
-        alone = [max(sizes.get(frozenset([cue]), [0])) for cue in cues]
-        if len(cues) > 1 and min(alone) == 0 and sum(alone) > max(least, 0):
+    for compound, size in least.items():
+        if len(compound) < 2:
+            continue
+        # Its cues bring more when they are alone, and one of them brings nothing.
+        alone = [most.get(frozenset([cue]), 0) for cue in compound]
+        if min(alone) == 0 and sum(alone) > max(size, 0):
             return True
-        for cue in cues if len(cues) > 1 else ():
+        # One of its cues brings more in a compound that lacks another of them.
+        for cue in compound:
             for other in reinforced_with[cue]:
-                if max(sizes[other]) <= least:
+                if most[other] <= size:
                     break
-                if not cues <= other:
+                if not compound <= other:
                     return True
     return False

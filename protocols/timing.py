@@ -2,11 +2,12 @@
 
 import itertools
 from collections.abc import Mapping
+from functools import cached_property
 from typing import NamedTuple
 
 import attrs
 
-from cuelab.protocols.errors import InputError, place, table_of
+from cuelab.protocols.errors import InputError, is_pairs, place, table_of
 from cuelab.protocols.trial import Stimulus, Trial, check_repeats, cue_name, seconds
 
 USUAL_CUE = 10.0  # seconds
@@ -23,15 +24,20 @@ def _length(what: str, value: object) -> float:
 def _lengths(value: object) -> tuple[tuple[str, float], ...]:
     if value is None:
         return ()
-    if isinstance(value, tuple):
+    if is_pairs(value):
         value = dict(value)
     if not isinstance(value, Mapping):
         return (("default", _length("cue", value)),)
-    return tuple(sorted((cue_name(c), _length(f"cue.{c}", time)) for c, time in value.items()))
+    lengths = []
+    for cue, time in value.items():
+        lengths.append((cue_name(cue), _length(f"cue.{cue}", time)))
+    return tuple(sorted(lengths))
 
 
 def _interval(value: object, field: "attrs.Attribute[float | None]") -> float | None:
-    return None if value is None else seconds(field.name, value)
+    if value is None:
+        return None
+    return seconds(field.name, value)
 
 
 _INTERVAL = attrs.Converter(_interval, takes_field=True)
@@ -62,8 +68,10 @@ class Timing:
         """What is stated, as a study file holds it."""
         stated: dict[str, float | dict[str, float]] = {}
         lengths = dict(self.cue)
-        if lengths:
-            stated["cue"] = lengths["default"] if set(lengths) == {"default"} else lengths
+        if set(lengths) == {"default"}:
+            stated["cue"] = lengths["default"]
+        elif lengths:
+            stated["cue"] = lengths
         for name in ("gap", "trace", "iti"):
             if getattr(self, name) is not None:
                 stated[name] = getattr(self, name)
@@ -73,14 +81,21 @@ class Timing:
         """This timing, with `usual` for whatever it leaves out."""
         if self == UNTIMED:
             return usual
-        own = dict(self.cue)
-        lengths = own if "default" in own else dict(usual.cue) | own
-        return Timing(**usual.settings() | self.settings() | {"cue": lengths})
+        lengths = dict(self.cue)
+        if "default" not in lengths:
+            lengths = dict(usual.cue) | lengths
+        stated = usual.settings() | self.settings()
+        stated["cue"] = lengths
+        return Timing(**stated)
 
     def length_of(self, cue: str) -> float:
         """How long the cue with this name lasts."""
-        lengths = dict(self.cue)
-        return lengths.get(cue, lengths.get("default", USUAL_CUE))
+        usual = self._by_cue.get("default", USUAL_CUE)
+        return self._by_cue.get(cue, usual)
+
+    @cached_property
+    def _by_cue(self) -> dict[str, float]:
+        return dict(self.cue)
 
 
 UNTIMED = Timing()
@@ -146,26 +161,42 @@ class Display:
     def timeline(self) -> Timeline:
         """The periods follow each other, and the cues of one period end together."""
         timing = self.timing
-        cues = []
+        cues: list[Stimulus] = []
         start = 0.0
+        end = timing.length_of("default")  # of a trial that has only its context
         for _, period in itertools.groupby(self.trial.stimuli, key=lambda cue: cue.period):
-            lengths = {cue: cue.duration or timing.length_of(cue.name) for cue in period}
-            longest = max((lengths[cue] for cue in lengths if cue.onset is None), default=0)
-            for cue, length in lengths.items():
-                onset = start + longest - length if cue.onset is None else cue.onset
-                cues.append(Stimulus(cue.name, onset, length, cue.size))
-            start = max(cue.offset for cue in cues) + (timing.gap or 0)
+            cues += self._ending_together(list(period), start)
+            end = max(cue.offset for cue in cues)
+            start = end + (timing.gap or 0)
 
-        end = max((cue.offset for cue in cues), default=timing.length_of("default"))
         due = end + (timing.trace or 0)
+        length = due
         outcomes = []
         for outcome in self.trial.outcomes:
-            onset = due if outcome.onset is None else outcome.onset
-            outcomes.append(Stimulus(outcome.name, onset, outcome.duration or 0, outcome.size))
+            onset = outcome.onset
+            if onset is None:
+                onset = due
+            timed = Stimulus(outcome.name, onset, outcome.duration or 0, outcome.size)
+            outcomes.append(timed)
+            length = max(length, timed.offset)
         check_repeats(cues)
         check_repeats(outcomes)
-        length = max([due, *(outcome.offset for outcome in outcomes)])
         return Timeline(tuple(cues), tuple(outcomes), due, seconds("the trial's length", length))
+
+    def _ending_together(self, period: list[Stimulus], start: float) -> list[Stimulus]:
+        """One period's cues with their times. A cue with an onset of its own keeps it."""
+        longest = 0.0
+        for cue in period:
+            if cue.onset is None:
+                longest = max(longest, self.timing.length_of(cue.name))
+        timed = []
+        for cue in period:
+            length = cue.duration or self.timing.length_of(cue.name)
+            onset = cue.onset
+            if onset is None:
+                onset = start + longest - length
+            timed.append(Stimulus(cue.name, onset, length, cue.size))
+        return timed
 
     @property
     def cue_lengths_in_iti(self) -> int:
@@ -173,5 +204,7 @@ class Display:
         if self.context is None or not self.timing.iti or self.trial.is_probe:
             return 0
         lengths = [cue.duration or 0 for cue in self.timeline.cues]
-        usual = sum(lengths) / len(lengths) if lengths else self.timing.length_of("default")
-        return int(self.timing.iti / usual + 1e-9)
+        if not lengths:
+            lengths = [self.timing.length_of("default")]
+        mean_length = sum(lengths) / len(lengths)
+        return int(self.timing.iti / mean_length + 1e-9)  # so that 0.3 / 0.1 is 3

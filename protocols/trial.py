@@ -3,7 +3,6 @@
 import itertools
 import math
 import re
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from numbers import Real
@@ -21,6 +20,7 @@ MAX_SECONDS = 86_400  # of a timeline or an interval: a day
 LETTER = re.compile(r"[A-Z][0-9]*'*")
 # Runs of capitals that a reader would take for a name and not for a compound.
 WORDS = re.compile(r"(CS|US|UCS|CTX|TONE|LIGHT|NOISE|SHOCK|CUE|STIM)[0-9]*|CS[A-Z]")
+_BETWEEN_LETTERS = re.compile(r"\([^()]*\)|[*{][-0-9.{}]*")  # a name in brackets, a size or times
 
 # A trial ends in feedback, or has no outcome at all, or is a test that teaches nothing.
 Kind: TypeAlias = Literal["feedback", "exposure", "probe"]
@@ -54,12 +54,12 @@ def seconds(what: str, value: object) -> float:
     return time
 
 
-def _onset(value: float | None) -> float | None:
-    return None if value is None else seconds("an onset", value)
+def _onset(value: float) -> float:
+    return seconds("an onset", value)
 
 
-def _duration(value: float | None) -> float | None:
-    return None if value is None else seconds("a duration", value)
+def _duration(value: float) -> float:
+    return seconds("a duration", value)
 
 
 def _size(value: float) -> float:
@@ -81,7 +81,7 @@ class Stimulus:
     size : float
         A cue's intensity, or an outcome's size.
     period : int
-        A cue's place in a serial compound, from 0. Cues of one period end together.
+        A cue's position in a serial compound, from 0. Cues of one period end together.
 
     Examples
     --------
@@ -90,8 +90,10 @@ class Stimulus:
     """
 
     name: str = attrs.field(converter=cue_name)
-    onset: float | None = attrs.field(default=None, converter=_onset)
-    duration: float | None = attrs.field(default=None, converter=_duration)
+    onset: float | None = attrs.field(default=None, converter=attrs.converters.optional(_onset))
+    duration: float | None = attrs.field(
+        default=None, converter=attrs.converters.optional(_duration)
+    )
     size: float = attrs.field(default=1.0, converter=_size)
     period: int = attrs.field(default=0, kw_only=True)
 
@@ -102,7 +104,9 @@ class Stimulus:
     @property
     def offset(self) -> float:
         """When it ends, in seconds from the start of the trial."""
-        return float(Decimal(repr(self.onset or 0.0)) + Decimal(repr(self.duration or 0.0)))
+        onset = Decimal(repr(self.onset or 0.0))  # so that 0.1 + 0.2 prints as 0.3
+        duration = Decimal(repr(self.duration or 0.0))
+        return float(onset + duration)
 
     @property
     def times(self) -> str:
@@ -116,11 +120,26 @@ class Stimulus:
     @property
     def marks(self) -> str:
         """What follows its name in the notation: `*0.5{0-10}`."""
-        return self.times if self.size == 1 else f"*{digits(self.size)}{self.times}"
+        if self.size == 1:
+            return self.times
+        return f"*{digits(self.size)}{self.times}"
 
 
-def _spelled(name: str) -> str:
-    return name if LETTER.fullmatch(name) else f"({name})"
+def _spelled(stimulus: Stimulus) -> str:
+    """A letter as it is, and a longer name in brackets."""
+    if LETTER.fullmatch(stimulus.name):
+        return stimulus.name + stimulus.marks
+    return _bracketed(stimulus)
+
+
+def _bracketed(stimulus: Stimulus) -> str:
+    return f"({stimulus.name}){stimulus.marks}"
+
+
+def _spells_a_word(compound: str) -> bool:
+    """Whether some of its letters would be read as one name, as C and S would."""
+    runs_of_letters = _BETWEEN_LETTERS.split(compound)
+    return any(map(WORDS.fullmatch, runs_of_letters))
 
 
 def label(cues: Sequence[Stimulus]) -> str:
@@ -128,10 +147,10 @@ def label(cues: Sequence[Stimulus]) -> str:
     periods = []
     for _, period in itertools.groupby(cues, key=lambda cue: cue.period):
         together = list(period)
-        text = "".join(_spelled(cue.name) + cue.marks for cue in together)
-        if any(map(WORDS.fullmatch, re.split(r"\([^()]*\)|[*{][-0-9.{}]*", text))):
-            text = "".join(f"({cue.name}){cue.marks}" for cue in together)
-        periods.append(text)
+        compound = "".join(map(_spelled, together))
+        if _spells_a_word(compound):
+            compound = "".join(map(_bracketed, together))
+        periods.append(compound)
     return ">".join(periods)
 
 
@@ -142,28 +161,47 @@ def pattern(cues: Iterable[Stimulus]) -> frozenset[str]:
 
 def check_repeats(stimuli: Sequence[Stimulus]) -> None:
     """A stimulus may come twice in a trial only at times that are apart."""
-    for name, uses in Counter(stimulus.name for stimulus in stimuli).items():
-        if uses == 1:
-            continue
-        same = [stimulus for stimulus in stimuli if stimulus.name == name]
-        periods = [stimulus.period for stimulus in same if stimulus.onset is None]
-        if len(set(periods)) < len(periods):
+    by_name: dict[str, list[Stimulus]] = {}
+    for stimulus in stimuli:
+        by_name.setdefault(stimulus.name, []).append(stimulus)
+    for name, repeats in by_name.items():
+        if len(repeats) > 1:
+            _check_apart(name, repeats)
+
+
+def _check_apart(name: str, repeats: list[Stimulus]) -> None:
+    periods = set()
+    timed = []
+    for stimulus in repeats:
+        if stimulus.onset is not None:
+            timed.append(stimulus)
+        elif stimulus.period not in periods:
+            periods.add(stimulus.period)
+        elif name == OUTCOME:
+            raise InputError("a second outcome needs a time of its own, as in A+&+{18}.")
+        else:
             raise InputError(
                 f"{name} appears twice in one trial. "
                 "Remove one, or put a longer name in brackets, as in (FOOD)+."
             )
-        timed = [stimulus for stimulus in same if stimulus.onset is not None]
-        timed.sort(key=lambda stimulus: stimulus.onset or 0)
-        for first, second in itertools.pairwise(timed):
-            if (second.onset or 0) < first.offset or second.onset == first.onset:
-                raise InputError(
-                    f"{name}{first.times} overlaps {name}{second.times}. Let the first end "
-                    "before the second begins, or join them."
-                )
+    timed.sort(key=lambda stimulus: stimulus.onset or 0)
+    for first, second in itertools.pairwise(timed):
+        if (second.onset or 0) < first.offset or second.onset == first.onset:
+            raise InputError(
+                f"{name}{first.times} overlaps {name}{second.times}. Let the first end "
+                "before the second begins, or join them."
+            )
 
 
 def _stimuli(given: Iterable[str | Stimulus]) -> list[Stimulus]:
-    stimuli = [each if isinstance(each, Stimulus) else Stimulus(each) for each in given]
+    if not isinstance(given, Iterable):
+        raise InputError(f'give cues and outcomes as lists, such as ["A", "X"], not {given!r}.')
+    stimuli = []
+    for each in given:
+        if isinstance(each, Stimulus):
+            stimuli.append(each)
+        else:
+            stimuli.append(Stimulus(each))
     if len(stimuli) > MAX_COMPOUND:
         raise InputError(f"a trial has {len(stimuli)} cues, and the limit is {MAX_COMPOUND}.")
     check_repeats(stimuli)
@@ -171,12 +209,12 @@ def _stimuli(given: Iterable[str | Stimulus]) -> list[Stimulus]:
 
 
 def _cues(cues: Iterable[str | Stimulus]) -> tuple[Stimulus, ...]:
-    if isinstance(cues, str):
+    if isinstance(cues, str) and cues:
         if len(cues) > 1 and not LETTER.fullmatch(cues):
             raise InputError(
                 f"give cues as a list: [{cues!r}] is one cue, {list(cues)} a compound."
             )
-        cues = [cues] if cues else []
+        cues = [cues]
     stimuli = sorted(_stimuli(cues), key=lambda cue: cue.period)
     for cue in stimuli:
         if cue.size <= 0:
@@ -188,7 +226,8 @@ def _cues(cues: Iterable[str | Stimulus]) -> tuple[Stimulus, ...]:
 
 def _outcomes(outcomes: Iterable[str | Stimulus]) -> tuple[Stimulus, ...]:
     occurring = tuple(outcome for outcome in _stimuli(outcomes) if outcome.size)
-    if len({outcome.name == OUTCOME for outcome in occurring}) > 1:
+    names = {outcome.name for outcome in occurring}
+    if OUTCOME in names and len(names) > 1:
         raise InputError("name all of a trial's outcomes, or none of them.")
     return occurring
 
@@ -257,8 +296,10 @@ class Trial:
         kind: Kind | None = None,
         emphasis: float = 1.0,
     ) -> None:
-        if kind is None:
-            kind = "probe" if value is None else "feedback"
+        if kind is None and value is None:
+            kind = "probe"
+        elif kind is None:
+            kind = "feedback"
         if kind not in ("feedback", "exposure", "probe"):
             raise InputError(f"a trial's kind is feedback, exposure or probe, not {kind!r}.")
         if kind != "feedback" or value is None:
@@ -289,7 +330,10 @@ class Trial:
     @property
     def has_times(self) -> bool:
         """Whether it is a serial compound, or gives any stimulus an onset."""
-        return any(each.period or each.onset is not None for each in self.stimuli + self.outcomes)
+        for stimulus in self.stimuli + self.outcomes:
+            if stimulus.period > 0 or stimulus.onset is not None:
+                return True
+        return False
 
     @property
     def value(self) -> float | None:
@@ -306,11 +350,17 @@ class Trial:
     @property
     def outcome(self) -> str | None:
         """The name of its first outcome, if it names one."""
-        return next(iter(self.named_outcomes), None)
+        if not self.named_outcomes:
+            return None
+        return self.named_outcomes[0]
 
     def size_of(self, outcome: str) -> float:
         """How much of the outcome with this name comes, when it does."""
-        return sum((each.size for each in self.outcomes if each.name == outcome), 0.0)
+        size = 0.0
+        for stimulus in self.outcomes:
+            if stimulus.name == outcome:
+                size += stimulus.size
+        return size
 
     @property
     def sign(self) -> str:
@@ -318,9 +368,9 @@ class Trial:
         if not self.outcomes:
             return {"probe": "?", "exposure": "~", "feedback": "-"}[self.kind]
         if self.named_outcomes:
-            text = ">" + "&".join(_spelled(each.name) + each.marks for each in self.outcomes)
+            text = ">" + "&".join(map(_spelled, self.outcomes))
         else:
-            text = "&".join(_plus(each.size) + each.times for each in self.outcomes)
+            text = "&".join(map(_unnamed, self.outcomes))
         if self.emphasis != 1:
             text += f"^{digits(self.emphasis)}"
         if self.probability != 1:
@@ -329,13 +379,20 @@ class Trial:
 
     def key(self, context: str | None = None) -> str:
         """The trial type's identity, whatever its count and however its cues were typed."""
-        shown = pattern(self.stimuli) | {context} if context else pattern(self.stimuli)
+        shown = set(pattern(self.stimuli))
+        if context:
+            shown.add(context)
         return "|".join([*sorted(shown), self.sign])
 
     def __str__(self) -> str:
-        count = self.count if self.count > 1 or not self.stimuli else ""
-        return f"{count}{label(self.stimuli)}{self.sign}"
+        text = label(self.stimuli) + self.sign
+        if self.count == 1 and self.stimuli:
+            return text
+        return f"{self.count}{text}"
 
 
-def _plus(size: float) -> str:
-    return {1.0: "+", 2.0: "++"}.get(size) or f"={digits(size)}"
+def _unnamed(outcome: Stimulus) -> str:
+    """An outcome with no name, as it is typed: `+`, `++` or `=0.5`, with any times."""
+    if outcome.size in (1, 2):
+        return "+" * int(outcome.size) + outcome.times
+    return f"={digits(outcome.size)}{outcome.times}"
