@@ -1,17 +1,26 @@
 """Whether a design, a learner and a task suit each other."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
+from cuelab.environments.assignment import Groups, cues_of
 from cuelab.environments.spread import find_parameter
 from cuelab.environments.tasks import Choice, Rate, Task
 from cuelab.learners.learner import Learner
-from cuelab.protocols.design import Phase, Protocol
+from cuelab.protocols.design import Phase
 from cuelab.protocols.errors import InputError, place, unknown
 from cuelab.protocols.roles import outcomes_on_offer
-from cuelab.protocols.timing import Timing
+from cuelab.protocols.timing import Display, Timing
 from cuelab.protocols.trial import OUTCOME
 
-Groups = Mapping[str, Protocol]
+
+class _Change(NamedTuple):
+    """One parameter of a treatment."""
+
+    where: str
+    path: str
+    value: float
+    in_a_phase: bool
 
 
 def _phases(groups: Groups) -> Iterator[tuple[str, Phase]]:
@@ -19,10 +28,6 @@ def _phases(groups: Groups) -> Iterator[tuple[str, Phase]]:
     for group, protocol in groups.items():
         for phase in protocol.phases:
             yield f"group {group}, {phase.name}", phase
-
-
-def _cues(groups: Groups) -> list[str]:
-    return list(dict.fromkeys(cue for protocol in groups.values() for cue in protocol.cues))
 
 
 def check_outcomes(groups: Groups, outcomes: Sequence[str], learner: Learner) -> None:
@@ -44,8 +49,10 @@ def check_outcomes(groups: Groups, outcomes: Sequence[str], learner: Learner) ->
             except InputError as error:
                 raise InputError(f"{where}, '{trial}': {error}") from None
 
-    cues = _cues(groups)
-    for name in set(outcomes) & set(cues) - {OUTCOME}:
+    cues = cues_of(groups)
+    in_both_roles = set(outcomes) & set(cues) - {OUTCOME}
+    if in_both_roles:
+        name = min(in_both_roles)
         raise InputError(
             f"{name} is both a cue and an outcome. For a sequence of cues, end the trial with a "
             f"sign, as in A>{name}+, A>{name}- or A>{name}~. Otherwise rename the outcome."
@@ -66,8 +73,9 @@ def _check_spellings(names: Iterable[str]) -> None:
 
 def check_named_cues(named: Mapping[str, str], known: Sequence[str]) -> None:
     """Each cue that is `named`, with the setting that names it, is among the `known`."""
+    allowed = {"default", *known}
     for cue, where in named.items():
-        if cue != "default" and cue not in known:
+        if cue not in allowed:
             with place(where):
                 raise unknown("cue", cue, known)
 
@@ -76,24 +84,29 @@ def check_timing(groups: Groups, usual: Timing) -> None:
     """Durations belong to cues of the design, and no timeline is too long."""
     named = {cue: "timing.cue" for cue, _ in usual.cue}
     for where, phase in _phases(groups):
-        named |= {cue: f"{where}, cue" for cue, _ in phase.timing.cue}
+        for cue, _ in phase.timing.cue:
+            named[cue] = f"{where}, cue"
+        timing = phase.timing.over(usual)
         for trial in phase.trials:
-            if phase.display(trial, usual).is_timed:
+            display = Display(trial, phase.context, timing)
+            if display.is_timed:
                 with place(f"{where}, '{trial}'"):
-                    _ = phase.display(trial, usual).timeline
+                    _timeline = display.timeline  # laying it out is the check
     if named:
-        check_named_cues(named, _cues(groups))
+        check_named_cues(named, cues_of(groups))
 
 
 def check_criteria(groups: Groups, outcomes: tuple[str, ...], task: Task) -> None:
     """Every trial on the way to a criterion has an answer that could be right."""
+    if not isinstance(task, Choice):
+        return
     for group, protocol in groups.items():
+        on_offer = outcomes_on_offer(protocol, outcomes)
         for phase in protocol.phases:
-            if phase.until is None or not isinstance(task, Choice):
+            if phase.until is None or len(on_offer[phase.name]) == 1:
                 continue
-            several = len(outcomes_on_offer(protocol, outcomes)[phase.name]) > 1
             for trial in phase.trials:
-                if several and trial.kind == "feedback" and not trial.outcomes:
+                if trial.kind == "feedback" and not trial.outcomes:
                     raise InputError(
                         f"group {group}, {phase.name}: the criterion cannot be judged, because no "
                         f"choice is right on '{trial}'. Give that trial an outcome of its own, "
@@ -105,32 +118,39 @@ def check_treatments(
     groups: Groups, by_group: Mapping[str, Mapping[str, float]], learner: Learner, task: Task
 ) -> list[str]:
     """Each treatment sets a number that can differ there. Returns the numbers' paths."""
-    settings = []
+    changes = []
     for group, values in by_group.items():
         for path, value in values.items():
-            if path != "learner.configural" or not isinstance(value, bool):
-                settings.append((f"treatments.{group}", path, value, False))
+            is_a_switch = path == "learner.configural" and isinstance(value, bool)
+            if not is_a_switch:
+                changes.append(_Change(f"treatments.{group}", path, value, in_a_phase=False))
     for where, phase in _phases(groups):
-        settings += [(where, path, value, True) for path, value in phase.treatment]
+        for path, value in phase.treatment:
+            changes.append(_Change(where, path, value, in_a_phase=True))
 
-    for where, path, value, midway in settings:
-        with place(where):
-            owner, _, name = path.partition(".")
-            if owner == "learner" and _belongs_to_another(name.partition(".")[0], learner):
-                raise InputError(
-                    f"the design changes {path}, which the {learner.kind} learner does not have. "
-                    "Use a learner that has it, or remove that treatment."
-                )
-            parameter = find_parameter(path, {"learner": learner, "task": task})
-            if path not in (parameter.path, parameter.path.removesuffix(".default")):
-                raise InputError(f"write {parameter.path} in place of {path}.")
-            parameter.limits.check(path, value)
-            if midway and parameter.initial:
-                raise InputError(
-                    f"{path} acts only at the start, so a phase cannot change it. "
-                    "Set it for the whole group, under [treatments]."
-                )
-    return [path for _, path, _, _ in settings]
+    for change in changes:
+        with place(change.where):
+            _check_change(change, learner, task)
+    return [change.path for change in changes]
+
+
+def _check_change(change: _Change, learner: Learner, task: Task) -> None:
+    path = change.path
+    owner, _, name = path.partition(".")
+    if owner == "learner" and _belongs_to_another(name.partition(".")[0], learner):
+        raise InputError(
+            f"the design changes {path}, which the {learner.kind} learner does not have. "
+            "Use a learner that has it, or remove that treatment."
+        )
+    parameter = find_parameter(path, {"learner": learner, "task": task})
+    if path not in (parameter.path, parameter.path.removesuffix(".default")):
+        raise InputError(f"write {parameter.path} in place of {path}.")
+    parameter.limits.check(path, change.value)
+    if change.in_a_phase and parameter.initial:
+        raise InputError(
+            f"{path} acts only at the start, so a phase cannot change it. "
+            "Set it for the whole group, under [treatments]."
+        )
 
 
 def _belongs_to_another(name: str, learner: Learner) -> bool:

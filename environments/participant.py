@@ -12,7 +12,7 @@ from cuelab.learners.learner import Learner
 from cuelab.learners.streams import MAX_SEED, Seed, Stream, seed_of
 from cuelab.protocols.design import GROUP, Protocol
 from cuelab.protocols.errors import InputError, whole_number
-from cuelab.protocols.trial import OUTCOME
+from cuelab.protocols.trial import OUTCOME, cue_name
 
 
 class Participant:
@@ -31,9 +31,12 @@ class Participant:
         self.species = known_species(species)
         self.seed = seed_of(rng)
         self.task = task_for(self.species, None)
-        self.outcomes = tuple(sorted(outcomes))
+        if isinstance(outcomes, str):
+            outcomes = [outcomes]
+        self.outcomes = tuple(sorted(set(map(cue_name, outcomes))))
         self.trials_had: Counter[str] = Counter()  # by the key of their type
         self._had_unnamed_outcome = False
+        self._spellings: dict[str, str] = {}  # of the cues that it has met, by their lower case
         numbers = np.array([whole_number("the subject's number", number, 1, MAX_SEED)])
         stream = Stream.of_subjects(self.seed, group, numbers)
         self.become(Individuals(learner_for(self.species, learner), stream, numbers))
@@ -50,6 +53,7 @@ class Participant:
 
     def expect_outcomes(self, protocol: Protocol, others: Sequence[str] = ()) -> tuple[str, ...]:
         """Add the outcomes of a `protocol`, and any `others`, to those that it knows of."""
+        self._check_spellings(protocol)
         coming = set()
         for _, trial in protocol.trials:
             for outcome in trial.outcomes:
@@ -65,3 +69,13 @@ class Participant:
         self._had_unnamed_outcome = unnamed
         self.outcomes = tuple(sorted(named)) or (OUTCOME,)
         return self.outcomes
+
+    def _check_spellings(self, protocol: Protocol) -> None:
+        """`(Tone)` would be a new cue to a subject who has met `(tone)`."""
+        for cue in protocol.cues:
+            known = self._spellings.setdefault(cue.casefold(), cue)
+            if known != cue:
+                raise InputError(
+                    f"this subject has met {known}, and this is {cue}. "
+                    "Use one spelling, or two names."
+                )

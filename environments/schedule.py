@@ -26,7 +26,7 @@ class Shuffle(NamedTuple):
 class Schedule:
     """One group's protocol as arrays: first by type of trial, and then by single trial.
 
-    Every single trial is an *occasion*, with a key of its own for its place in a shuffle, its
+    Every single trial is an *occasion*, with a key of its own for its position in a shuffle, its
     chance outcome and its response noise. So adding trials leaves the others' draws as they were.
     `earlier` counts the trials of each type that a subject has had before this protocol.
     """
@@ -42,8 +42,7 @@ class Schedule:
         self.protocol = protocol
         self.outcomes = tuple(outcomes)
         self.types = protocol.trials
-        role = roles(protocol)
-        self.stages = [Stage(phase.name, role[phase.name]) for phase in protocol.phases]
+        self.stages = [Stage(name, role) for name, role in roles(protocol).items()]
         self.lengths = np.array([len(phase) for phase in protocol.phases])
         self.taught = np.array([phase.training_trials for phase in protocol.phases])
         self.type_keys = [trial.key(phase.context) for phase, trial in self.types]
@@ -64,32 +63,48 @@ class Schedule:
             return rows[key]
 
         shown = self.protocol.displays(usual)
-        self.display = np.array([row_of(display) for display in shown])
-        self.cue_lengths = np.array([display.cue_lengths_in_iti for display in shown])
-        self.iti = np.array([display.timing.iti or 0.0 for display in shown])
-        self.context = np.full(len(shown), -1)
-        self.seconds = np.empty(len(shown))
+        self.display = np.zeros(len(shown), int)
+        self.cue_lengths = np.zeros(len(shown), int)
+        self.iti = np.zeros(len(shown))
+        self.seconds = np.zeros(len(shown))
         for index, display in enumerate(shown):
+            self.display[index] = row_of(display)
+            self.cue_lengths[index] = display.cue_lengths_in_iti
+            self.iti[index] = display.timing.iti or 0.0
             self.seconds[index] = display.response_seconds
-            if display.context is not None:
-                alone = Trial([], 0 if self.cue_lengths[index] else None)
-                self.context[index] = row_of(Display(alone, display.context, display.timing))
+
+        self.context = np.full(len(shown), -1)
+        for index, display in enumerate(shown):
+            if display.context is None:
+                continue
+            alone = Trial.probe([])
+            if self.cue_lengths[index]:
+                alone = Trial([], 0)  # it goes unreinforced in the interval
+            self.context[index] = row_of(Display(alone, display.context, display.timing))
 
     def _lay_out_types(self) -> None:
-        trials = [trial for _, trial in self.types]
         measure = self.protocol.measure
-        offer = outcomes_on_offer(self.protocol, self.outcomes)
-        self.teaches = np.array([trial.kind == "feedback" for trial in trials])
-        self.observes = np.array([trial.kind == "exposure" for trial in trials])
-        self.trains = self.teaches | self.observes
-        self.tests = ~self.trains | [phase is measure for phase, _ in self.types]
-        self.probability = np.array([trial.probability for trial in trials])
-        self.value = np.zeros((len(trials), len(self.outcomes)))
+        offered_in = {}
+        for name, on_offer in outcomes_on_offer(self.protocol, self.outcomes).items():
+            offered_in[name] = np.array([outcome in on_offer for outcome in self.outcomes])
+        types = len(self.types)
+        self.teaches = np.zeros(types, bool)
+        self.observes = np.zeros(types, bool)
+        self.tests = np.zeros(types, bool)
+        self.probability = np.zeros(types)
+        self.value = np.zeros((types, len(self.outcomes)))
         self.offered = np.zeros(self.value.shape, bool)
         for index, (phase, trial) in enumerate(self.types):
-            self.value[index] = [trial.size_of(name) for name in self.outcomes]
-            self.offered[index] = [name in offer[phase.name] for name in self.outcomes]
-        self.cue_keys = keys_of(key.rpartition("|")[0] for key in self.type_keys)
+            self.teaches[index] = trial.kind == "feedback"
+            self.observes[index] = trial.kind == "exposure"
+            self.tests[index] = trial.is_probe or phase is measure
+            self.probability[index] = trial.probability
+            self.offered[index] = offered_in[phase.name]
+            for outcome in trial.outcomes:
+                self.value[index, self.outcomes.index(outcome.name)] += outcome.size
+        self.trains = self.teaches | self.observes
+        cues_alone = [key.rpartition("|")[0] for key in self.type_keys]  # without the sign
+        self.cue_keys = keys_of(cues_alone)
 
     def _lay_out_occasions(self, usual_order: str, earlier: Mapping[str, int]) -> None:
         so_far: Counter[str] = Counter()
@@ -98,26 +113,28 @@ class Schedule:
             offsets.append(earlier.get(key, 0) + so_far[key])
             so_far[key] += trial.count * phase.repeat * phase.rounds
 
-        kinds, numbers, sessions = [], [], []
+        types, numbers, sessions = [], [], []
         self.shuffles = []
         first_type = start = 0
         for phase in self.protocol.phases:
             order = phase.order or usual_order
-            kind, number, session, block = arrange(phase, order)
-            kinds.append(kind + first_type)
-            numbers.append(number)
-            sessions.append(session)
-            if block is not None:
+            arranged = arrange(phase, order)
+            types.append(arranged.type + first_type)
+            numbers.append(arranged.number)
+            sessions.append(arranged.session)
+            end = start + len(arranged.type)
+            if arranged.shuffle is not None:
                 mixes = order == "shuffled" and phase.repeat > 1 and phase.rounds == 1
-                where = slice(start, start + len(kind))
-                self.shuffles.append(Shuffle(where, block.astype(np.uint64), mixes))
+                block = arranged.shuffle.astype(np.uint64)
+                self.shuffles.append(Shuffle(slice(start, end), block, mixes))
             first_type += len(phase.trials)
-            start += len(kind)
+            start = end
 
-        self.type = np.concatenate(kinds)
+        self.type = np.concatenate(types)
         self.session = np.concatenate(sessions)
         number = np.concatenate(numbers) + np.array(offsets)[self.type]
-        self.keys = mix(keys_of(self.type_keys)[self.type] + number.astype(np.uint64) * GOLDEN)
+        key_of_type = keys_of(self.type_keys)[self.type]
+        self.keys = mix(key_of_type + number.astype(np.uint64) * GOLDEN)
 
     def __len__(self) -> int:
         return len(self.type)
@@ -141,7 +158,9 @@ class Schedule:
         occasion = np.tile(np.arange(len(self)), (len(stream.keys), 1))
         stream = stream.child("schedule")
         for where, block, _ in self.shuffles:
-            rank = stream.across(self.keys[where]).keys >> np.uint64(20) | block << np.uint64(44)
+            # The block is in the high bits, so sorting shuffles trials only within a block.
+            lot = stream.across(self.keys[where]).keys >> np.uint64(20)
+            rank = (block << np.uint64(44)) | lot
             occasion[:, where] = rank.argsort(axis=1) + where.start
         return occasion
 
@@ -159,9 +178,9 @@ class Schedule:
 
     def values(self, stream: Stream, occasion: Array) -> Array:
         """`[subject, trial, outcome]`: what comes on those occasions, with chance drawn."""
-        kind = self.type.take(occasion)
-        value = self.value.take(kind, axis=0)
+        types = self.type.take(occasion)
+        value = self.value.take(types, axis=0)
         if (self.probability < 1).any():
             chance = stream.child("outcomes").across(self.keys[occasion]).uniform()
-            value *= (chance < self.probability[kind])[..., None]
+            value *= (chance < self.probability[types])[..., None]
         return value

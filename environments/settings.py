@@ -6,13 +6,23 @@ from typing import Any
 
 import attrs
 
-from cuelab.environments.groups import phase_tables, read_groups, read_sizes, with_count
+from cuelab.environments.assignment import read_sizes, read_treatments
+from cuelab.environments.groups import phase_tables, read_groups, with_count
 from cuelab.environments.species import SPECIES, known_species, learner_for, task_for
 from cuelab.environments.study import SUBJECTS, Study
 from cuelab.environments.tasks import Task
 from cuelab.learners.learner import Learner
 from cuelab.protocols.design import Protocol
-from cuelab.protocols.errors import InputError, find, leaves, place, table_of, unknown
+from cuelab.protocols.errors import (
+    InputError,
+    find,
+    leaves,
+    place,
+    spelled_by,
+    split_path,
+    table_of,
+    unknown,
+)
 from cuelab.protocols.timing import read_timing
 
 KEYS = tuple(attrs.fields_dict(Study))
@@ -21,9 +31,11 @@ _FIRST = ("species", "learner", "learner.kind", "task", "task.kind")  # they res
 
 def tables_of(study: Study) -> dict[str, Any]:
     """What `build` turns back into `study`. Groups of one size give just that number."""
+    tables = attrs.asdict(study, recurse=False)
     sizes = set(study.subjects.values())
-    subjects = sizes.pop() if len(sizes) == 1 else study.subjects
-    return attrs.asdict(study, recurse=False) | {"subjects": subjects}
+    if len(sizes) == 1:
+        tables["subjects"] = sizes.pop()
+    return tables
 
 
 def build(tables: Mapping[str, Any], settings: Mapping[str, Any] | None = None) -> Study:
@@ -33,15 +45,21 @@ def build(tables: Mapping[str, Any], settings: Mapping[str, Any] | None = None) 
     """
     draft = Draft(tables)
     changes = dict(settings or {})
-    for path in sorted(changes, key=lambda path: [*_FIRST, path].index(path)):
+    for path in _FIRST:
+        if path in changes:
+            with place(path):
+                draft.set(path, changes.pop(path))
+    for path, value in changes.items():
         with place(path):
-            draft.set(path, changes[path])
+            draft.set(path, value)
     return draft.finish()
 
 
 def change(study: Study, settings: Mapping[str, Any]) -> Study:
     """A study with other settings, such as `{"learner.particles": 50, "trials.compound": 4}`."""
-    return build(tables_of(study), settings) if settings else study
+    if not settings:
+        return study
+    return build(tables_of(study), settings)
 
 
 class Draft:
@@ -62,7 +80,8 @@ class Draft:
             task = self.task.changed(self.changes["task"])
         return Study(**self.tables, species=self.species, learner=learner, task=task)
 
-    def set(self, path: str, value: Any) -> None:
+    def set(self, path: str, value: object) -> None:
+        """Change the setting at a `path`."""
         head, _, rest = path.partition(".")
         head = _known_setting(head)
         if head == "trials":
@@ -112,31 +131,42 @@ class Draft:
 
     def _forget_spreads(self, owner: str, keep_those_of: object) -> None:
         """A part that is given whole keeps the spreads of the parameters that it has."""
-        has = keep_those_of.fields() if isinstance(keep_those_of, Learner | Task) else {}
+        has = []
+        if isinstance(keep_those_of, Learner | Task):
+            has = list(keep_those_of.fields())
         kept = {}
         for path, value in leaves(_table(self.tables.get("spread"))):
             if not path.startswith(owner) or path.split(".")[1] in has:
                 kept[path] = value
         self.tables["spread"] = kept
 
-    def _set_entry(self, head: str, rest: str, value: Any) -> None:
+    def _set_entry(self, head: str, rest: str, value: object) -> None:
+        """Set a value inside one of the study's tables."""
         old = self.tables.get(head)
         if head == "spread":
             self.tables[head] = dict(leaves(_table(old))) | {rest: value}
         elif head == "subjects":
             groups = self._groups()
-            sizes = old if isinstance(old, Mapping) else read_sizes(old or SUBJECTS, groups)
-            self.tables[head] = {**sizes, find("group", rest, groups): value}
+            if not isinstance(old, Mapping):
+                old = read_sizes(old or SUBJECTS, groups)
+            self.tables[head] = _with_entry(old, find("group", rest, groups), value, [None])
         elif head == "groups":
             tables = {name: phase_tables(group) for name, group in self._groups().items()}
-            group, *inner = rest.split(".", 3)
-            keys = [find("group", group, tables), *inner]
-            self.tables[head] = _nested(tables, keys, value, ["", "", "trials", "default"])
+            group, _ = split_path(rest, tables)
+            if group not in tables:
+                raise unknown("group", group, tables)
+            self.tables[head] = _with_entry(tables, rest, value, [None, None, "trials", "default"])
         elif head == "timing":
             stated = read_timing(old or {}).settings()
-            self.tables[head] = _nested(stated, rest.split(".", 1), value, ["", "default"])
-        elif head in ("counterbalance", "factors", "treatments", "figure", "data", "fit"):
-            self.tables[head] = _nested(_table(old), rest.split(".", 1), value, ["", ""])
+            self.tables[head] = _with_entry(stated, rest, value, [None, "default"])
+        elif head == "treatments":
+            groups = self._groups()
+            treatments = read_treatments(old or {}, groups)
+            group, _ = split_path(rest, groups)
+            treatments.setdefault(find("group", group, groups), {})
+            self.tables[head] = _with_entry(treatments, rest, value, [None, None])
+        elif head in ("counterbalance", "factors", "figure", "data", "fit"):
+            self.tables[head] = _with_entry(old, rest, value, [None, None])
         else:
             raise InputError(f"{head} has no parts. Write {head}=… alone.")
 
@@ -153,18 +183,29 @@ def _known_setting(head: str) -> str:
 
 
 def _table(data: object) -> dict[str, Any]:
-    return dict(data) if isinstance(data, Mapping) else {}
+    if isinstance(data, Mapping):
+        return dict(data)
+    return {}
 
 
-def _nested(table: object, keys: list[str], value: object, plain: list[str]) -> object:
-    """`table` with `value` at `keys`. A plain value on the way takes its level's `plain` key."""
-    if not keys:
+def _with_entry(table: object, path: str, value: object, levels: list[str | None]) -> object:
+    """A copy of `table` with `value` at a dotted `path`, however the keys are spelled.
+
+    Tables lie within each other as deep as `levels` is long. Where a level has a plain value in
+    place of a table, as in `cue = 10`, that value is kept under the key that `levels` gives.
+    """
+    if not path:
         return value
-    inner = _table(table)
-    if table is not None and not isinstance(table, Mapping):
-        inner[plain[0]] = table
-    inner[keys[0]] = _nested(inner.get(keys[0]), keys[1:], value, plain[1:])
-    return inner
+    plain_key, *deeper = levels
+    entries = _table(table)
+    if plain_key and table is not None and not isinstance(table, Mapping):
+        entries[plain_key] = table
+    if deeper:
+        key, rest = split_path(path, entries)
+        entries[key] = _with_entry(entries.get(key), rest, value, deeper)
+    else:
+        entries[spelled_by(path, entries) or path] = value
+    return entries
 
 
 def parse_value(text: str) -> Any:
@@ -186,7 +227,10 @@ def parse_value(text: str) -> Any:
 
 def split_setting(text: str) -> tuple[str, str]:
     """`key=value`. A trial type in the key may hold a `=` of its own."""
-    key, sign, value = text.rpartition("=") if text.startswith("trials.") else text.partition("=")
+    if text.startswith("trials."):
+        key, sign, value = text.rpartition("=")
+    else:
+        key, sign, value = text.partition("=")
     if not (sign and key.strip()):
         raise InputError(f"'{text}' needs the form key=value, as in learner.particles=50.")
     return key.strip(), value
@@ -196,6 +240,8 @@ def parse_settings(texts: Iterable[str]) -> dict[str, Any]:
     """Settings by path, from `key=value` as typed on the command line."""
     settings = {}
     for key, value in map(split_setting, texts):
-        is_text = key in ("name", "description", "citation")
-        settings[key] = value.strip("\"' ") if is_text else parse_value(value)
+        if key in ("name", "description", "citation"):
+            settings[key] = value.strip("\"' ")
+        else:
+            settings[key] = parse_value(value)
     return settings

@@ -65,14 +65,14 @@ class Spread:
     def __attrs_post_init__(self) -> None:
         if self.distribution != "uniform" and self.sd is None:
             raise InputError(f"a {self.distribution} distribution needs an sd.")
-        if self.distribution == "uniform" and (
-            None in (self.low, self.high) or self.sd is not None
-        ):
+        lacks_an_end = self.low is None or self.high is None
+        if self.distribution == "uniform" and (lacks_an_end or self.sd is not None):
             raise InputError("a uniform distribution needs low and high, and takes no sd.")
         if self.low is not None and self.high is not None and self.low >= self.high:
             raise InputError(f"low must be below high, not {self.low:g} and {self.high:g}.")
 
     def check(self, parameter: Parameter) -> None:
+        """Refuse a `parameter` that cannot vary in this way."""
         if parameter.value is None:
             raise InputError(f"{parameter.path} has no value to vary around. Give it one.")
         if self.distribution == "lognormal" and parameter.value <= 0:
@@ -85,8 +85,11 @@ class Spread:
         """The quantiles `uniform` of the distribution."""
         from scipy.special import ndtr, ndtri
 
-        low = limits.low if self.low is None else self.low
-        high = limits.high if self.high is None else self.high
+        low, high = limits.low, limits.high
+        if self.low is not None:
+            low = self.low
+        if self.high is not None:
+            high = self.high
 
         def truncated_normal(mean: Number, sd: Number, least: float, most: float) -> Array:
             first = ndtr((least - mean) / sd)
@@ -103,13 +106,16 @@ class Spread:
             log_low, log_high = np.log(np.maximum([low, high], 1e-300))
             values = np.exp(truncated_normal(log_mean, log_sd, log_low, log_high))
         values = np.clip(values, low, high)
-        return np.asarray(np.rint(values).astype(int) if limits.whole else values)
+        if limits.whole:
+            values = np.rint(values).astype(int)
+        return np.asarray(values)
 
-    def settings(self) -> dict[str, Any]:
+    def settings(self) -> dict[str, str | float]:
+        """What is stated, as a study file holds it."""
         return {key: value for key, value in attrs.asdict(self).items() if value is not None}
 
 
-def read_spreads(table: Any) -> dict[str, Spread]:
+def read_spreads(table: object) -> dict[str, Spread]:
     """`learner.alpha = 0.1` is an SD. A table may give `distribution`, `sd`, `low` and `high`."""
     if not isinstance(table, Mapping):
         raise InputError(f"spread must be a table, such as learner.drift_sd = 0.1, not {table!r}.")

@@ -1,9 +1,10 @@
 """One subject, which can be taught, probed and examined."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, NamedTuple, Self
 
+import attrs
 import numpy as np
 
 from cuelab.environments.environment import Environment
@@ -14,7 +15,14 @@ from cuelab.learners.streams import Array
 from cuelab.learners.trials import Trials
 from cuelab.protocols.design import Phase, Protocol
 from cuelab.protocols.errors import InputError, find
-from cuelab.protocols.notation import parse_cues, parse_protocol, parse_trials
+from cuelab.protocols.notation import (
+    parse_cues,
+    parse_phase,
+    parse_protocol,
+    parse_trials,
+    split_name,
+)
+from cuelab.protocols.notes import split_notes
 from cuelab.protocols.trial import Trial
 
 if TYPE_CHECKING:
@@ -35,7 +43,44 @@ def _trials_in(text: str) -> tuple[Trial, ...]:
 
 @lru_cache(maxsize=256)
 def _probe_of(text: str) -> Trial:
-    return Trial.probe(parse_cues(text.rstrip("?")))
+    return Trial.probe(parse_cues(text.strip().rstrip("?")))
+
+
+def _probe(cues: str | Sequence[str]) -> Trial:
+    if isinstance(cues, str):
+        return _probe_of(cues)
+    return Trial.probe(cues)
+
+
+def _listed(trials: object) -> tuple[Trial, ...]:
+    """The trials in a `Trial`, in their notation, or in a list of either."""
+    if isinstance(trials, str):
+        return _trials_in(trials)
+    if isinstance(trials, Trial):
+        return (trials,)
+    if not isinstance(trials, Iterable) or isinstance(trials, Mapping):
+        raise InputError(
+            f'a subject learns trials, such as "8A+ / 8B-", or a Protocol, and not a '
+            f"{type(trials).__name__}. A study's protocols are in study.groups."
+        )
+    listed: list[Trial] = []
+    for each in trials:
+        listed += _listed(each)
+    return tuple(listed)
+
+
+def _protocol_in(text: str, phase: str, role: str | None) -> Protocol | None:
+    """The design in `text`, or None if it is only trials. A lone phase takes this name and role."""
+    if not set(text) & set("|:["):
+        return None
+    name, body = split_name(text)
+    if "|" in text or name is not None:
+        return parse_protocol(text)
+    _, notes = split_notes(body)
+    if not notes:
+        return None
+    lone = parse_phase(phase, body)
+    return Protocol([attrs.evolve(lone, role=lone.role or role)])
 
 
 class Subject(Participant):
@@ -71,7 +116,7 @@ class Subject(Participant):
 
     def learn(
         self,
-        trials: str | Trial | Iterable[Trial] | Protocol,
+        trials: str | Trial | Iterable[str | Trial] | Phase | Protocol,
         *,
         phase: str = "training",
         role: str | None = None,
@@ -80,7 +125,7 @@ class Subject(Participant):
 
         Parameters
         ----------
-        trials : str, Trial, list of Trial or Protocol
+        trials : str, Trial, a list of either, Phase or Protocol
             Such as "8A+ / 8B-", or "8A+ | 8AX+".
         phase : str
             The name of the trials' phase. "pretraining" or "posttraining" makes them evidence.
@@ -92,13 +137,13 @@ class Subject(Participant):
         Subject
             Itself, so that calls can follow each other.
         """
-        if isinstance(trials, str) and set(trials) & set("|:["):
-            trials = parse_protocol(trials)
+        if isinstance(trials, str):
+            trials = _protocol_in(trials, phase, role) or trials
+        if isinstance(trials, Phase):
+            trials = Protocol([trials])
         if isinstance(trials, Protocol):
             return self._go_through(trials)
-        if isinstance(trials, str):
-            trials = _trials_in(trials)
-        listed = (trials,) if isinstance(trials, Trial) else tuple(trials)
+        listed = _listed(trials)
         if any(trial.is_probe for trial in listed):
             raise InputError("a probe teaches nothing. Use probe() to test a subject.")
         if any(trial.probability < 1 for trial in listed):
@@ -114,9 +159,8 @@ class Subject(Participant):
         driver = Environment(protocol).driver(self, protocol, measure=False)
         driver.run()
         visit = driver.visit
-        self.trials_had.update(
-            visit.schedule.type_keys[kind] for kind in visit.kind[visit.happened]
-        )
+        for trial_type in visit.kind[visit.happened]:
+            self.trials_had[visit.schedule.type_keys[trial_type]] += 1
         return self
 
     @cached_property
@@ -146,8 +190,8 @@ class Subject(Participant):
         outcome : str, optional
             Which outcome, if it knows of several.
         """
-        trial = _probe_of(cues) if isinstance(cues, str) else Trial.probe(cues)
-        prediction = self.mind.follow(self._lesson((trial,), "probe", None).trials).prediction
+        lesson = self._lesson((_probe(cues),), "probe", None)
+        prediction = self.mind.follow(lesson.trials).prediction
         return float(prediction[0, 0, self._outcome(outcome)] * self.mind.learner.outcome_unit)
 
     def respond(self, cues: str | Sequence[str], outcome: str | None = None) -> float:
@@ -160,8 +204,7 @@ class Subject(Participant):
         outcome : str, optional
             Which outcome, if it knows of several.
         """
-        trial = _probe_of(cues) if isinstance(cues, str) else Trial.probe(cues)
-        response = Environment().present(self, trial, phase="test").response
+        response = Environment().present(self, _probe(cues), phase="test").response
         if isinstance(response, dict):
             return response[self.outcomes[self._outcome(outcome)]]
         return response
@@ -180,7 +223,9 @@ class Subject(Participant):
         """
         variable = self.mind.belief.variables(["weight"])["weight"]
         index = self._rule(rule)
-        values = variable.values[0, index] if "rule" in variable.axes else variable.values[0]
+        values = variable.values[0]
+        if "rule" in variable.axes:
+            values = values[index]
         return {cue: float(weight) for cue, weight in self._by_cue(values, outcome).items()}
 
     def particles(self, rule: str | None = None, outcome: str | None = None) -> dict[str, Array]:
@@ -249,8 +294,10 @@ class Subject(Participant):
         return rules.index(find("rule", name or self.leading_rule, rules))
 
     def _outcome(self, name: str | None) -> int:
-        if name is None and len(self.outcomes) > 1:
-            raise InputError(f"say which outcome you mean: {', '.join(self.outcomes)}.")
-        if name is not None and name not in self.outcomes:
+        if name is None:
+            if len(self.outcomes) > 1:
+                raise InputError(f"say which outcome you mean: {', '.join(self.outcomes)}.")
+            return 0
+        if name not in self.outcomes:
             raise InputError(f"this subject has no outcome {name}. List it: Subject(outcomes=[…]).")
-        return 0 if name is None else self.outcomes.index(name)
+        return self.outcomes.index(name)

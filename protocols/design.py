@@ -324,15 +324,20 @@ class Protocol:
         Where nothing says how long a probe lasts, its cues last as they did in training.
         """
         displays = []
-        trained: dict[str, float | None] = {}
+        trained: dict[str, float | None] = {}  # how long each cue last lasted
         for phase, trial in self.trials:
             display = phase.display(trial, usual)
             if not trial.is_probe and (trained or display.is_timed):
-                trained |= {cue.name: cue.duration for cue in display.timeline.cues}
+                for cue in display.timeline.cues:
+                    trained[cue.name] = cue.duration
             elif trial.is_probe and not display.timing.cue:
-                own = [cue for cue in trial.cues if trained.get(cue, USUAL_CUE) != USUAL_CUE]
-                timing = attrs.evolve(display.timing, cue={cue: trained[cue] for cue in own})
-                display = attrs.evolve(display, timing=timing)
+                lengths = {}
+                for name in trial.cues:
+                    if trained.get(name, USUAL_CUE) != USUAL_CUE:
+                        lengths[name] = trained[name]
+                if lengths:
+                    timing = attrs.evolve(display.timing, cue=lengths)
+                    display = attrs.evolve(display, timing=timing)
             displays.append(display)
         return displays
 
