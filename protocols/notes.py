@@ -53,16 +53,20 @@ def _name(text: str) -> str:
     name = text.strip()
     if name.startswith("(") and name.endswith(")"):
         return name[1:-1]
-    words = name.split()[:20]
+    words = name.split()[:20]  # no real name has more
     for start in range(1, len(words)):
         for end in range(start + 1, len(words) + 1):
             note = " ".join(words[start:end])
             if note.lower() in ORDERS + ROLES or _form_of(note):
-                raise InputError(
-                    f"'{note}' could be a setting, or a part of the name '{name}'. "
-                    f"Put a comma before it, or write the name as ({name})."
-                )
+                raise _runs_on(note, name)
     return name
+
+
+def _runs_on(note: str, name: str) -> InputError:
+    return InputError(
+        f"'{note}' could be a setting, or a part of the name '{name}'. "
+        f"Put a comma between settings, or write the name as ({name})."
+    )
 
 
 def _repeat(match: re.Match[str]) -> _Setting:
@@ -104,7 +108,11 @@ def _delay(match: re.Match[str]) -> _Setting:
 
 
 def _cue_length(match: re.Match[str]) -> _Setting:
-    cue = _name(match["name"] or "default")
+    name = match["name"] or "default"
+    length = re.match(rf"{_TIME}(?= )", name, re.IGNORECASE)
+    if length:
+        raise _runs_on(length[0], name)
+    cue = _name(name)
     return _Setting(("timing", "cue", cue), _seconds(match))
 
 

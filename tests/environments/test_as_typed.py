@@ -41,9 +41,9 @@ def test_notes_read_as_meant(typed, meant):
 @pytest.mark.parametrize(
     ("typed", "mend"),
     [
-        ("A+ [in context K for 6 sessions]", "Put a comma before it"),
-        ("A+ [in context K shuffled]", "Put a comma before it"),
-        ("A+ [cue 10 s trace 5 s]", "Put a comma before it|unknown note"),
+        ("A+ [in context K for 6 sessions]", "comma between"),
+        ("A+ [in context K shuffled]", "comma between"),
+        ("A+ [cue 10 s trace 5 s]", "comma between"),
         ("A+ [trace 0,5 s]", "numbers without one"),
         ("A+ [2 sessions] / B-", "after its last trial"),
         ("A+^1,5B+", "decimal point"),
