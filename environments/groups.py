@@ -128,10 +128,11 @@ def with_count(groups: Mapping[str, Protocol], where: str, count: object) -> dic
 
     The count is the type's total in a session, whatever its `repeat`. 0 removes the trials.
     """
-    names = {}
+    names = []
     for protocol in groups.values():
         for phase in protocol.phases:
-            names[phase.name] = None  # a set that keeps its order
+            names.append(phase.name)
+    names = list(dict.fromkeys(names))  # groups share their phases' names
     typed_name, typed_trials = split_path(where, names)
     name = find("phase", typed_name, names)
     total = whole_number("the count", count, 0, MAX_TRIALS)
