@@ -21,7 +21,7 @@ class Layout:
     Parameters
     ----------
     displays : list of Display
-        The types of trial. A trial names one by its place in this list.
+        The types of trial. A trial names one by its position in this list.
     outcomes : list of str
         The names of the outcomes.
     sees : callable
@@ -55,14 +55,19 @@ class Layout:
     ) -> None:
         displays = list(displays)
         seen = [sees(display) for display in displays]
-        names = sorted({cue for cues in seen for cue in cues})
-        room = 2 if roomy else 1
+        names = sorted(set().union(*seen))
         self.outcomes = tuple(outcomes)
         self.roomy = roomy
-        self.cues = names + [SPARE] * (room - 1) * len(names)
+        self.cues = list(names)
         self.column = {cue: column for column, cue in enumerate(names)}
 
-        shape = (room * len(displays), room * max(2, *map(len, seen)))
+        rows = len(displays)
+        slots = max(2, *map(len, seen))
+        if roomy:
+            self.cues += [SPARE] * len(names)
+            rows *= 2
+            slots *= 2
+        shape = (rows, slots)
         self.members = np.full(shape, len(self.cues))
         self.intensity = np.zeros(shape)
         self.sizes = np.ones(len(self.members), int)
@@ -84,9 +89,10 @@ class Layout:
         taken = []
         for name in names:
             if name not in self.column:
-                taken.append(len(self.column))
-                self.column[name] = taken[-1]
-                self.cues[taken[-1]] = name
+                column = len(self.column)
+                self.column[name] = column
+                self.cues[column] = name
+                taken.append(column)
         row = len(self.displays)
         compound = tuple(self.column[name] for name in names)
         self.members[row, : len(names)] = compound
@@ -100,8 +106,9 @@ class Layout:
     def by_cue(self, displays: Array) -> Array:
         """`[row, cue]`: the intensity of every cue in each of some `displays`."""
         table = np.zeros((len(displays), len(self.cues) + 1))
-        table[np.arange(len(displays))[:, None], self.members[displays]] = self.intensity[displays]
-        return table[:, :-1]
+        rows = np.arange(len(displays))[:, None]
+        table[rows, self.members[displays]] = self.intensity[displays]
+        return table[:, :-1]  # the last column took the padding
 
     @cached_property
     def contexts(self) -> Array:
@@ -115,10 +122,13 @@ class Layout:
             return [list(range(len(self.cues)))]
         cluster = [[cue] for cue in range(len(self.cues))]
         for compound, trained in zip(self.compounds, self.trained, strict=True):
-            for cue in compound[1:] if trained else ():
+            if not trained:
+                continue
+            for cue in compound[1:]:
                 small, large = sorted((cluster[cue], cluster[compound[0]]), key=len)
                 if small is not large:
                     large.extend(small)
                     for member in small:
                         cluster[member] = large
-        return list({id(members): members for members in cluster}.values())
+        distinct = {id(members): members for members in cluster}
+        return list(distinct.values())

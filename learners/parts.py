@@ -4,7 +4,7 @@ import gc
 import inspect
 import re
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, ClassVar, NamedTuple, Self
 from weakref import WeakSet
 
@@ -97,7 +97,9 @@ class Part:
         """The classes of every family that users have defined, and that a name would find."""
         found = []
         for family in Part.__subclasses__():
-            found += [part for part in family.kinds().values() if not _is_built_in(part)]
+            for part in family.kinds().values():
+                if not _is_built_in(part):
+                    found.append(part)
         return found
 
     @classmethod
@@ -118,8 +120,11 @@ class Part:
         """A part from what a file holds: its kind, or a table of its kind and parameters."""
         if isinstance(data, cls):
             return data
-        values = dict(data) if isinstance(data, Mapping) else {"kind": data}
-        return cls.named(values.pop("kind", "")).from_table(values)
+        if not isinstance(data, Mapping):
+            return cls.named(data).from_table({})
+        values = dict(data)
+        kind = values.pop("kind", "")
+        return cls.named(kind).from_table(values)
 
     @classmethod
     def from_table(cls, values: Mapping[str, object]) -> Self:
@@ -133,7 +138,9 @@ class Part:
     @classmethod
     def fields(cls) -> dict[str, "attrs.Attribute[Any]"]:
         """The declarations of its parameters, by name."""
-        fields = attrs.fields_dict(cls) if attrs.has(cls) else {}
+        if not attrs.has(cls):
+            return {}
+        fields = attrs.fields_dict(cls)
         return {name: field for name, field in fields.items() if not name.startswith("_")}
 
     def settings(self) -> dict[str, Any]:
@@ -157,7 +164,8 @@ class Part:
             if isinstance(value, Part):
                 found[name] = value
             elif isinstance(value, tuple) and value and isinstance(value[0], Part):
-                found |= {f"{name}.{part.title}": part for part in value}
+                for part in value:
+                    found[f"{name}.{part.title}"] = part
         return found
 
     def parameters(self) -> Iterator[tuple[Parameter, object]]:
@@ -179,40 +187,50 @@ class Part:
         for_inner: dict[str, dict[str, object]] = {}
         inner = self.inner_parts()
         for path in sorted(changes):  # a parameter comes before its cues
-            above = next((name for name in inner if path.startswith(f"{name}.")), None)
+            above = _holder_of(path, inner)
             if above is not None:
-                for_inner.setdefault(above, {})[path.removeprefix(f"{above}.")] = changes[path]
+                own = for_inner.setdefault(above, {})
+                own[path.removeprefix(f"{above}.")] = changes[path]
                 continue
             name, _, entry = path.partition(".")
             with place(self.kind):
                 name = find("key", name, self.fields())
             if entry:
-                table = _as_table(values.get(name, getattr(self, name)))
+                table = by_cue_table(values.get(name, getattr(self, name)))
                 table[entry] = changes[path]
                 values[name] = table
             else:
                 values[name] = changes[path]
-        part = attrs.evolve(self, **values) if values else self  # type: ignore[misc]
+        part = self
+        if values:
+            part = attrs.evolve(self, **values)  # type: ignore[misc]
         for above, own in for_inner.items():
-            part = part._with_inner(above, lambda old, own=own: old.changed(own))  # type: ignore[misc]
+            part = part._with_inner(above, own)
         return part
 
-    def _with_inner(self, path: str, change: Callable[["Part"], "Part"]) -> Self:
+    def _with_inner(self, path: str, changes: Mapping[str, object]) -> Self:
+        """This part, with `changes` to the one that it holds at `path`."""
         name, _, title = path.partition(".")
         held = getattr(self, name)
         if title:
-            new = [change(part) if part.title == title else part for part in held]
-            return attrs.evolve(self, **{name: new})  # type: ignore[misc]
-        return attrs.evolve(self, **{name: change(held)})  # type: ignore[misc]
+            held = list(held)
+            for position, part in enumerate(held):
+                if part.title == title:
+                    held[position] = part.changed(changes)
+        else:
+            held = held.changed(changes)
+        return attrs.evolve(self, **{name: held})  # type: ignore[misc]
 
     def _arrays(self) -> dict[str, Array]:
         """The parameters in which subjects differ, by path."""
         found = {}
         for parameter, value in self.parameters():
-            entries = value.items() if isinstance(value, Mapping) else [("", value)]
-            for cue, entry in entries:
-                if isinstance(entry, np.ndarray):
-                    found[f"{parameter.path}.{cue}" if cue else parameter.path] = entry
+            if isinstance(value, np.ndarray):
+                found[parameter.path] = value
+            elif isinstance(value, Mapping):
+                for cue, entry in value.items():
+                    if isinstance(entry, np.ndarray):
+                        found[f"{parameter.path}.{cue}"] = entry
         return found
 
     @property
@@ -245,7 +263,8 @@ class Part:
                 'another class. Give it a name of its own, as in kind = "my-own".'
             )
         extra = set(getattr(self, "__dict__", ())) - set(self.fields())
-        for key in sorted(extra):
+        if extra:
+            key = min(extra)
             raise InputError(
                 f"{name} cannot be saved, because a study file would lose its '{key}'. Declare "
                 f"it as a parameter, {key}: float = cuelab.number(…), in a class with "
@@ -253,8 +272,18 @@ class Part:
             )
 
 
-def _as_table(value: object) -> dict[str, object]:
-    """A parameter as a table by cue."""
+def by_cue_table(value: object) -> dict[str, Any]:
+    """A parameter as a table by cue. One value for all cues is the table's default."""
+    if value is None:
+        return {}
     if isinstance(value, Mapping):
         return dict(value)
-    return {} if value is None else {"default": value}
+    return {"default": value}
+
+
+def _holder_of(path: str, inner_parts: Iterable[str]) -> str | None:
+    """The path of the inner part that `path` leads into, if any."""
+    for name in inner_parts:
+        if path.startswith(f"{name}."):
+            return name
+    return None

@@ -121,9 +121,8 @@ def _widths(text: str, delimiter: str) -> list[int]:
     lines = [line.strip(" \r\n") for line in io.StringIO(top, newline="")]
     if len(top) < len(text) and len(lines) > 1:
         lines.pop()  # it is cut short
-    return [
-        len(row) for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True) if row
-    ]
+    rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    return [len(row) for row in rows if row]
 
 
 def _rows_split(text: str, delimiter: str) -> int:

@@ -50,7 +50,10 @@ def read_workbook(data: bytes) -> list[list[str]]:
             )
         return titles
 
-    return next(iter(read_sheets(data, only).values()), [])
+    tables = list(read_sheets(data, only).values())
+    if not tables:
+        return []
+    return tables[0]
 
 
 def read_sheets(
@@ -68,15 +71,20 @@ def read_sheets(
     choose
         Given those sheets' titles, returns the ones to read.
     """
+    read = _visible_sheets
+    if data.startswith(_XLS_START):
+        read = _visible_xls_sheets
     try:
-        sheets = _visible_xls_sheets(data) if data.startswith(_XLS_START) else _visible_sheets(data)
+        sheets = read(data)
     except InputError:
         raise
     except Exception:  # neither library has one error class for a damaged file
         raise InputError("this is not an Excel workbook. Save it again as xlsx or CSV.") from None
 
     tables = {sheet.title: sheet for sheet in sheets if _holds_table(sheet)}
-    chosen = [tables[title] for title in choose(list(tables))] if tables else []
+    chosen = []
+    if tables:
+        chosen = [tables[title] for title in choose(list(tables))]
     for sheet in chosen or sheets:
         if sheet.uncalculated:
             raise InputError(
@@ -191,7 +199,7 @@ def _lacks_value(cell: ElementTree.Element, never_calculated: bool) -> bool:
 
 
 def _filled(cells: list[str]) -> int:
-    return sum(cell != "" for cell in cells)
+    return len(cells) - cells.count("")
 
 
 def _holds_table(sheet: _Sheet) -> bool:

@@ -18,6 +18,7 @@ from cuelab.learners.trials import Presentation, Stage, Trials
 from cuelab.protocols.errors import find
 
 OF_EACH_RULE = ("weight", "sd")
+OF_THE_CHOICE = ("log_evidence", "evidence", "counted", "threshold", "probability", "share")
 
 
 class Chooser(Protocol):
@@ -50,7 +51,12 @@ class Totals:
 
     def at(self, trials: Array | int) -> "Totals":
         """Of totals `[subject, trial, rule]`, those at some `trials`."""
-        return Totals(*(total[:, trials] for total in attrs.astuple(self, recurse=False)))
+        return Totals(
+            self.everything[:, trials],
+            self.evidence[:, trials],
+            self.counted[:, trials],
+            self.late[:, trials],
+        )
 
 
 class Candidates(Belief[Chooser]):
@@ -59,7 +65,9 @@ class Candidates(Belief[Chooser]):
     def begin(self) -> None:
         self.posteriors = self._posteriors()
         # With two slots, single cues alone favour a rule. These see only such trials.
-        self.controls = self._posteriors() if self.learner.needs_threshold else []
+        self.controls = []
+        if self.learner.needs_threshold:
+            self.controls = self._posteriors()
         nothing = np.zeros((self.subjects, len(self.posteriors)))
         self.totals = Totals(nothing, nothing, nothing, np.zeros(self.subjects, bool))
 
@@ -80,8 +88,10 @@ class Candidates(Belief[Chooser]):
                 posterior.adopt(hypothesis)
 
     def admit(self, new_cues: list[int]) -> bool:
+        if not new_cues:
+            return True
         names = [self.layout.cues[column] for column in new_cues]
-        hypotheses = self.learner.hypotheses(names, self.subjects) if names else []
+        hypotheses = self.learner.hypotheses(names, self.subjects)
         for posteriors in (self.posteriors, self.controls):
             for posterior, hypothesis in zip(posteriors, hypotheses, strict=False):
                 posterior.admit_under(hypothesis, new_cues)
@@ -104,8 +114,8 @@ class Candidates(Belief[Chooser]):
         if trials.watched.any():
             trace.state.update(self._stacked([answers.state for answers in traces], axis=2))
             if len(own) < len(record):
-                judged = self._judgement(totals.at(np.flatnonzero(trials.watched) + 1))
-                trace.state.update({name: judged[name] for name in record if name in judged})
+                after_watched = totals.at(np.flatnonzero(trials.watched) + 1)
+                trace.state.update(self._judgement(after_watched, record))
         return trace
 
     def _running_totals(self, traces: list[Trace], trials: Trials) -> Totals:
@@ -125,7 +135,9 @@ class Candidates(Belief[Chooser]):
             counted = _running(self.totals.counted, steps * counts - threshold)
 
         arrived = np.column_stack([self.totals.late, trials.teaches & counts & posttraining])
-        late = np.logical_or.accumulate(arrived, axis=1) if arrived.any() else arrived
+        late = arrived
+        if arrived.any():
+            late = np.logical_or.accumulate(arrived, axis=1)
         return Totals(everything, evidence, counted, late)
 
     def _evidence(self, totals: Totals) -> Evidence:
@@ -136,7 +148,7 @@ class Candidates(Belief[Chooser]):
             return np.ones(totals.counted.shape)
         return self.learner.policy.weigh(self._evidence(totals))
 
-    def _judgement(self, totals: Totals) -> State:
+    def _judgement(self, totals: Totals, names: Collection[str] = OF_THE_CHOICE) -> State:
         """How the rules stand. A rule wins where its `evidence` less its `threshold` is highest."""
         values = {
             "log_evidence": totals.everything,
@@ -147,16 +159,19 @@ class Candidates(Belief[Chooser]):
             "share": self._shares(totals),
         }
         labels = {"rule": self.learner.candidates}
-        return {name: Variable(each, ["rule"], labels) for name, each in values.items()}
+        state = {}
+        for name in names:
+            if name in values:
+                state[name] = Variable(values[name], ["rule"], labels)
+        return state
 
     def _stacked(self, states: list[State], axis: int) -> State:
         """Each rule's variables, side by side."""
+        labels = {"rule": self.learner.candidates}
         stacked = {}
         for name, first in states[0].items():
             values = np.stack([state[name].values for state in states], axis=axis)
-            stacked[name] = Variable(
-                values, ["rule", *first.axes], {"rule": self.learner.candidates}
-            )
+            stacked[name] = Variable(values, ["rule", *first.axes], labels)
         return stacked
 
     def predict(self, trial: Presentation) -> Array:
@@ -172,8 +187,7 @@ class Candidates(Belief[Chooser]):
     def variables(self, names: Collection[str]) -> State:
         if set(names) & set(OF_EACH_RULE):
             return super().variables(names)
-        judged = self._judgement(self.totals)  # which needs no look at the particles
-        return {name: judged[name] for name in names if name in judged}
+        return self._judgement(self.totals, names)  # which needs no look at the particles
 
     def particles(self, rule: str | None = None) -> Array:
         names = self.learner.candidates

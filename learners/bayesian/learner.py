@@ -6,19 +6,25 @@ from typing import Any, ClassVar, Self
 import attrs
 import numpy as np
 
-from cuelab.learners.bayesian.bins import grid_cells
 from cuelab.learners.bayesian.candidates import Candidates
+from cuelab.learners.bayesian.costs import grid_cost, kalman_cost, particle_cost
 from cuelab.learners.bayesian.model import RESAMPLING, UNBOUNDED, Model
 from cuelab.learners.bayesian.policies import Policy, Select, Timing
 from cuelab.learners.bayesian.posterior import Hypothesis
 from cuelab.learners.bayesian.presets import PARAMETER_SETS, species_set
+from cuelab.learners.bayesian.reading import (
+    Odds,
+    read_evidence,
+    read_policy,
+    read_rule_prior,
+    read_rules,
+)
 from cuelab.learners.bayesian.rules import CompiledRule, LinearSum, NoisyMax, Rule
 from cuelab.learners.layout import Layout
 from cuelab.learners.learner import Cost, Learner
 from cuelab.learners.parameters import (
     ByCue,
     Interval,
-    Limits,
     Number,
     Unstated,
     cue_table,
@@ -27,44 +33,20 @@ from cuelab.learners.parameters import (
     number,
     option,
 )
+from cuelab.learners.parts import by_cue_table
 from cuelab.learners.streams import Array
 from cuelab.learners.trials import Stage
 from cuelab.protocols.design import Protocol
-from cuelab.protocols.errors import InputError, clean_name, find, place, unknown
+from cuelab.protocols.errors import InputError, find, place, unknown
 
 MAX_PARTICLES = 2_000_000
 FEW_PARTICLES = 100  # the centre of a spread over a count that is not given
 ENOUGH = {"kalman": 2000, "particles": 10_000, "grid": 1}  # for the theory's own answer
+USERS_RULE = -1  # in place of a code, for a rule that the kernels do not have
 
 
-def _rules(rules: Any) -> tuple[Rule, ...]:
-    with place("rules"):
-        listed = rules if isinstance(rules, list | tuple) else [rules]
-        if not 1 <= len(listed) <= 16:
-            raise InputError('list from 1 to 16 rules, such as ["linear-sum", "noisy-max"].')
-        return tuple(map(Rule.read, listed))
-
-
-def _policy(policy: Any) -> Policy:
-    return Policy.read(policy)
-
-
-def _evidence(phases: Any) -> str | tuple[str, ...]:
-    if isinstance(phases, str) and phases.casefold() in ("auto", "all"):
-        return phases.casefold()
-    with place("evidence"):
-        return tuple(map(clean_name, phases if isinstance(phases, list | tuple) else [phases]))
-
-
-def _rule_prior(odds: Any) -> Mapping[str, float] | tuple[float, ...] | None:
-    limits = Limits(1e-12, 1e12)
-    if isinstance(odds, Mapping):
-        return {rule: limits.check(f"rule_prior.{rule}", value) for rule, value in odds.items()}
-    if isinstance(odds, list | tuple):
-        return tuple(limits.check("rule_prior", value) for value in odds)
-    if odds is not None:
-        raise InputError(f"rule_prior takes odds for each rule, such as [3.2, 1], not {odds!r}.")
-    return None
+def _preset(name: object) -> dict[str, Any]:
+    return PARAMETER_SETS[find("preset", name, PARAMETER_SETS)]
 
 
 @attrs.frozen(kw_only=True)
@@ -123,20 +105,22 @@ class Bayesian(Learner):
 
     rules: tuple[Rule, ...] = attrs.field(
         default=(LinearSum(), NoisyMax()),
-        converter=_rules,
+        converter=read_rules,
         metadata={"about": "The ways of combining causes that a subject considers."},
     )
     policy: Policy = attrs.field(
         default=Timing(),
-        converter=_policy,
+        converter=read_policy,
         metadata={"about": "Whether a subject selects one rule, or averages over them."},
     )
-    rule_prior: Mapping[str, float] | tuple[float, ...] | None = attrs.field(
-        default=None, converter=_rule_prior, metadata={"about": "The rules' odds before any trial."}
+    rule_prior: Odds | None = attrs.field(
+        default=None,
+        converter=read_rule_prior,
+        metadata={"about": "The rules' odds before any trial."},
     )
     evidence: str | tuple[str, ...] = attrs.field(
         default="auto",
-        converter=_evidence,
+        converter=read_evidence,
         metadata={"about": "The phases that choose between the rules."},
     )
     inference: str = option(
@@ -198,14 +182,14 @@ class Bayesian(Learner):
     @classmethod
     def preset(cls, name: str, **changes: Any) -> Self:
         """A learner with the parameter set of this `name`, such as "rat", and any `changes`."""
-        return cls(**PARAMETER_SETS[find("preset", name, PARAMETER_SETS)] | changes)
+        return cls(**(_preset(name) | changes))
 
     @classmethod
     def from_table(cls, values: Mapping[str, object]) -> Self:
         """A table may name a `preset`, which its other keys override."""
         table = {key.replace("-", "_"): value for key, value in values.items()}
         if "preset" in table:
-            table = PARAMETER_SETS[find("preset", table.pop("preset"), PARAMETER_SETS)] | table
+            table = _preset(table.pop("preset")) | table
         return super().from_table(table)
 
     def changed(self, changes: Mapping[str, object]) -> Self:
@@ -213,7 +197,7 @@ class Bayesian(Learner):
         others = dict(changes)
         if "preset" not in others:
             return super().changed(others)
-        preset = PARAMETER_SETS[find("preset", others.pop("preset"), PARAMETER_SETS)]
+        preset = _preset(others.pop("preset"))
         if "drift_sd" in preset:  # a whole set replaces the last one
             preset = {"bounds": None, "drift": "present"} | preset
         return super().changed(preset | others)
@@ -231,12 +215,17 @@ class Bayesian(Learner):
             )
         if isinstance(self.rule_prior, tuple) and len(self.rule_prior) != len(self.rules):
             raise InputError(f"rule_prior needs a number for each of the {len(self.rules)} rules.")
-        for name in self.rule_prior if isinstance(self.rule_prior, Mapping) else ():
+        if isinstance(self.rule_prior, Mapping):
             with place("rule_prior"):
-                if (known := find("rule", name, [*self.candidates, *Rule.known()])) != name:
-                    raise InputError(f"write {known} in place of {name}.")
+                self._check_rule_names(self.rule_prior)
         for rule in self.rules:
             self._check_inference(rule)
+
+    def _check_rule_names(self, names: Iterable[str]) -> None:
+        for name in names:
+            known = find("rule", name, [*self.candidates, *Rule.known()])
+            if known != name:
+                raise InputError(f"write {known} in place of {name}.")
 
     def _check_inference(self, rule: Rule) -> None:
         if self.prior == "uniform" and not (rule.bounds or self.bounds or rule.support):
@@ -251,13 +240,17 @@ class Bayesian(Learner):
 
     def for_species(self, species: str, *, old: str | None = None) -> Self:
         usual = species_set(species)
-        last = species_set(old) if old else {}
-        changes: dict[str, Any] = {}
+        last = {}
+        if old:
+            last = species_set(old)
+        changes: dict[str, object] = {}
         for name in ("drift_sd", "temperature"):  # the species differ in no others
             value = getattr(self, name)
             default = for_cue(value, "default")
             if isinstance(default, Unstated) or np.all(default == last.get(name)):
-                path = f"{name}.default" if isinstance(value, Mapping) else name
+                path = name
+                if isinstance(value, Mapping):
+                    path = f"{name}.default"
                 changes[path] = Unstated(usual[name])
         if self.rule_prior in (None, last.get("rule_prior")):
             changes["rule_prior"] = usual.get("rule_prior")
@@ -273,16 +266,19 @@ class Bayesian(Learner):
         """The inference in use. A count means the sources' filter, and none means the best."""
         if self.inference != "auto":
             return self.inference
-        gaussian = all(
-            isinstance(rule, CompiledRule) and not (rule.binary or rule.bounds)
-            for rule in self.rules
-        )
-        return "kalman" if self.particles is None and gaussian and not self.bounds else "particles"
+        if self.particles is not None or self.bounds:
+            return "particles"
+        for rule in self.rules:
+            if rule.binary or rule.bounds or not isinstance(rule, CompiledRule):
+                return "particles"
+        return "kalman"
 
     @property
     def count(self) -> int | Array:
         """The number of particles, or of Kalman filters in a mixture."""
-        return ENOUGH[self.method] if self.particles is None else self.particles
+        if self.particles is None:
+            return ENOUGH[self.method]
+        return self.particles
 
     @property
     def stochastic(self) -> bool:
@@ -295,11 +291,12 @@ class Bayesian(Learner):
             parts.append(f"{self.policy.kind} policy")
         if self.stochastic:
             parts.append(f"{self.count:,} particles")
+        elif self.method == "kalman":
+            parts.append("ideal inference by Kalman filters")
+        elif self.method == "grid":
+            parts.append("ideal inference by a grid")
         else:
-            means = {"kalman": "Kalman filters", "grid": "a grid"}
-            parts.append(
-                f"ideal inference by {means.get(self.method, f'{self.count:,} particles')}"
-            )
+            parts.append(f"ideal inference by {self.count:,} particles")
         return f"Bayesian learner ({', '.join(parts)})"
 
     @property
@@ -308,9 +305,13 @@ class Bayesian(Learner):
 
     @property
     def rule_odds(self) -> Array:
-        prior = self.rule_prior or {}
-        odds = [prior.get(n, 1.0) for n in self.candidates] if isinstance(prior, Mapping) else prior
-        return np.asarray(np.divide(odds, sum(odds)))
+        if self.rule_prior is None:
+            odds = [1.0] * len(self.rules)
+        elif isinstance(self.rule_prior, Mapping):
+            odds = [self.rule_prior.get(name, 1.0) for name in self.candidates]
+        else:
+            odds = list(self.rule_prior)
+        return np.array(odds) / sum(odds)
 
     @property
     def needs_threshold(self) -> bool:
@@ -330,8 +331,11 @@ class Bayesian(Learner):
 
     @property
     def sampled(self) -> bool:
-        exact = self.method == "kalman" and all(isinstance(r, LinearSum) for r in self.rules)
-        return not (exact or self.method == "grid")
+        return self.method != "grid" and not all(map(self._needs_one_filter, self.rules))
+
+    def _needs_one_filter(self, rule: Rule) -> bool:
+        """One Kalman filter is exact for the linear sum."""
+        return self.method == "kalman" and isinstance(rule, LinearSum)
 
     @property
     def grows(self) -> bool:
@@ -352,19 +356,24 @@ class Bayesian(Learner):
         return {name: settings[name] for name in used if name in settings}
 
     def check_design(self, protocols: Iterable[Protocol]) -> None:
-        phases = [phase.name for protocol in protocols for phase in protocol.phases]
-        for name in self.evidence if isinstance(self.evidence, tuple) else ():
+        if isinstance(self.evidence, str):
+            return
+        phases = []
+        for protocol in protocols:
+            for phase in protocol.phases:
+                phases.append(phase.name)
+        for name in self.evidence:
             if name.casefold() not in map(str.casefold, phases):
                 with place("learner.evidence"):
                     raise unknown("phase", name, [*phases, "all"])
 
     @property
     def reach(self) -> float:
-        def largest(value: Any) -> float:
-            values = value.values() if isinstance(value, Mapping) else [value]
-            return max(float(np.abs(each).max()) for each in values)
-
-        return 3 * max(1, largest(self.drift_sd), largest(self.prior_sd), largest(self.prior_mean))
+        largest = 1.0
+        for parameter in (self.drift_sd, self.prior_sd, self.prior_mean):
+            for value in by_cue_table(parameter).values():
+                largest = max(largest, float(np.abs(value).max()))
+        return 3 * largest
 
     def check_outcome(self, value: float) -> None:
         if self.rules[0].binary and value not in (0, self.outcome_unit):
@@ -381,7 +390,8 @@ class Bayesian(Learner):
             raise InputError(f'prior = "uniform" needs bounds, and {cue} has none. Add them.')
         low, high = bounds or (-UNBOUNDED, UNBOUNDED)
         if rule.support:
-            low, high = max(low, rule.support[0]), min(high, rule.support[1])
+            low = max(low, rule.support[0])
+            high = min(high, rule.support[1])
             if low >= high:
                 raise InputError(f"the bounds of {cue} must overlap {rule.kind}'s, {rule.support}.")
         return low, high
@@ -390,16 +400,27 @@ class Bayesian(Learner):
         """The generative model under `rule`, with every parameter laid out by subject and cue."""
         if isinstance(rule, NoisyMax) and rule.temperature is None:
             rule = attrs.evolve(rule, temperature=self.temperature)
-        code, temperature = rule.form if isinstance(rule, CompiledRule) else (-1, 0.0)
-        low, high = np.array([self._bounds(rule, cue) for cue in cues]).T.copy()
-        exact = self.method == "kalman" and isinstance(rule, LinearSum)
+        form: tuple[int, Number] = (USERS_RULE, 0.0)
+        if isinstance(rule, CompiledRule):
+            form = rule.form
+        code, temperature = form
+        low = np.empty(len(cues))
+        high = np.empty(len(cues))
+        for column, cue in enumerate(cues):
+            low[column], high[column] = self._bounds(rule, cue)
+        slots = self.slots
+        if rule.binary:
+            slots = 1
+        particles = self.count
+        if self._needs_one_filter(rule):
+            particles = 1
         return Model(
             rule=code,
-            slots=1 if rule.binary else self.slots,
+            slots=slots,
             drifts_all=self.drift == "all",
             uniform=self.prior == "uniform",
             resampling=RESAMPLING.index(self.resampling),
-            particles=np.full(subjects, 1 if exact else self.count, np.int64),
+            particles=np.full(subjects, particles, np.int64),
             ess_threshold=np.full(subjects, self.ess_threshold, float),
             hidden_sd=np.full(subjects, self.hidden_sd, float),
             outcome_sd=np.full(subjects, self.outcome_sd, float),
@@ -413,7 +434,11 @@ class Bayesian(Learner):
 
     def hypotheses(self, cues: Sequence[str], subjects: int) -> list[Hypothesis]:
         """Each candidate rule with its model, for these `cues` and this many `subjects`."""
-        return [Hypothesis(r, self.model(r, cues, subjects), self.bins) for r in self.rules]
+        hypotheses = []
+        for rule in self.rules:
+            model = self.model(rule, cues, subjects)
+            hypotheses.append(Hypothesis(rule, model, self.bins))
+        return hypotheses
 
     def cost(self, layout: Layout) -> Cost:
         memory = work = overhead = 0.0
@@ -422,30 +447,14 @@ class Bayesian(Learner):
             memory += each.memory * len(layout.outcomes)
             work += each.work * len(layout.outcomes)
             overhead += each.overhead
-        beliefs = 2 if self.needs_threshold else 1
-        return Cost(beliefs * memory, beliefs * work, beliefs * overhead)
+        if self.needs_threshold:  # each rule then has a second posterior
+            return Cost(2 * memory, 2 * work, 2 * overhead)
+        return Cost(memory, work, overhead)
 
     def _cost_of(self, rule: Rule, layout: Layout) -> Cost:
-        """For one rule and one outcome. The constants are measured nanoseconds."""
         if self.method == "grid":
-            cells = grid_cells(self.model(rule, layout.cues, self.subjects), layout, self.bins)
-            return Cost(8.0 * cells * len(layout.clusters), 30.0 * cells + 20_000)
-        cues = len(layout.cues)
-        linked = max(map(len, layout.clusters))  # what a trial moves when it resamples
-        sizes = layout.sizes[: len(layout.trained)][layout.trained]
-        shown = float(np.sqrt(np.mean(sizes**2))) if len(sizes) else 1.0  # on a usual trial
-        particles = float(np.max(self.count)) + 16
-        adds_up = isinstance(rule, LinearSum)
+            return grid_cost(self.model(rule, layout.cues, self.subjects), layout, self.bins)
+        count = float(np.max(self.count))
         if self.method == "kalman":
-            filters = 16 if adds_up else particles
-            corrections = 1 if adds_up else shown  # one for each difference between the cues
-            correction = 0.12 * filters * (linked + 2 * shown) + 2 * linked * (linked + shown)
-            work = 200 + corrections * correction + filters * (2 + 0.3 * linked)
-            return Cost(8.0 * cues * (2 * filters + linked), work, overhead=0)
-        drifting = cues if self.drift == "all" else shown
-        moved = cues if self.drift == "all" else linked
-        weighing = shown if adds_up or rule.binary else 4 * shown
-        work = 150 + particles * (1 + 0.3 * (drifting + moved + weighing))
-        if isinstance(rule, CompiledRule):
-            return Cost(8.0 * cues * particles, work, overhead=0)
-        return Cost(8.0 * cues * particles, work + 4 * particles * shown**2, overhead=200_000)
+            return kalman_cost(rule, layout, count)
+        return particle_cost(rule, layout, count, drifts_all=self.drift == "all")

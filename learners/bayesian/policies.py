@@ -61,7 +61,9 @@ class Select(Policy):
     def weigh(self, evidence: Evidence) -> Array:
         score = evidence.log_evidence + np.log(evidence.prior)
         best = score >= score.max(axis=-1, keepdims=True) - TIE
-        return np.asarray(np.eye(len(evidence.prior))[(best * evidence.prior).argmax(axis=-1)])
+        winner = (best * evidence.prior).argmax(axis=-1)
+        all_to_one_rule = np.eye(len(evidence.prior))
+        return np.asarray(all_to_one_rule[winner])
 
 
 @attrs.frozen

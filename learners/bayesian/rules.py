@@ -56,9 +56,13 @@ class Rule(Part, ABC):
         if self.binary:
             chance = np.clip(np.where(outcome, centre, 1 - centre), 0, 1)
             return np.asarray(np.log(LAPSE + (1 - 2 * LAPSE) * chance))
-        mean, variance = centre, np.square(outcome_sd)
-        for cue in np.eye(len(weights)).reshape(len(weights), -1, *[1] * centre.ndim):
-            up, down = (self.predict(weights + sign * hidden_sd * cue) for sign in (1, -1))
+        mean = centre
+        variance = np.square(outcome_sd)
+        for cue in range(len(weights)):
+            only_this_cue = np.zeros([len(weights)] + [1] * centre.ndim)
+            only_this_cue[cue] = 1
+            up = self.predict(weights + hidden_sd * only_this_cue)
+            down = self.predict(weights - hidden_sd * only_this_cue)
             mean = mean + (up + down) / 2 - centre
             variance = variance + ((up - down) / 2) ** 2
         return np.asarray(-0.5 * ((outcome - mean) ** 2 / variance + np.log(2 * np.pi * variance)))
@@ -142,7 +146,9 @@ class NoisyMax(CompiledRule):
 
     @property
     def form(self) -> tuple[int, Number]:
-        return MAX, 0.4 if self.temperature is None else self.temperature
+        if self.temperature is None:
+            return MAX, 0.4
+        return MAX, self.temperature
 
 
 @attrs.frozen(kw_only=True)
