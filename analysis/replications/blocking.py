@@ -1,5 +1,7 @@
 """Figures 3.2, 3.12 and 4.2: blocking."""
 
+from typing import NamedTuple
+
 import numpy as np
 from matplotlib.axes import Axes
 
@@ -24,7 +26,9 @@ RULES = ("linear-sum", "noisy-max")
 
 
 def _exact(bench: Bench, study: Study, group: str, cue: str, **learner: object) -> Estimate:
-    return Estimate.of(answers(bench.run(study, 1, None, inference="grid", **learner), group)[cue])
+    """A group's answer to a `cue`, on the grid."""
+    result = bench.run(study, 1, None, inference="grid", **learner)
+    return Estimate.of(answers(result, group)[cue])
 
 
 def _draw_orders(bench: Bench, axes: list[Axes]) -> None:
@@ -32,17 +36,58 @@ def _draw_orders(bench: Bench, axes: list[Axes]) -> None:
     for ax, rule in zip(axes, RULES, strict=True):
         exact = bench.run(ORDERS, 1, rules=[rule], inference="grid")
         sampled = bench.run(ORDERS, RUNS, rules=[rule])
-        for group, (name, shade) in enumerate(zip(ORDERS.groups, PALETTE, strict=False)):
+        for group, name in enumerate(ORDERS.groups):
+            shade = PALETTE[group]
             for cue, dashes in (("A", "-"), ("X", "--")):
+                line = curve(exact, group, cue)[0]
+                ax.plot(trial, line, dashes, color=shade, label=f"{cue}, {name}")
                 runs = curve(sampled, group, cue)
-                ax.plot(
-                    trial, curve(exact, group, cue)[0], dashes, color=shade, label=f"{cue}, {name}"
-                )
                 ax.errorbar(trial, runs.mean(axis=0), runs.std(axis=0), fmt=".", color=shade)
         ax.set(
             title=rule, xlabel="trial", ylabel="mean weight", xticks=trial[1::2], ylim=(-0.1, 1.1)
         )
     axes[-1].legend(**BESIDE)
+
+
+def _order_and_rule_matter(bench: Bench) -> Claim:
+    weights = {}
+    for rule in RULES:
+        for order in ORDERS.groups:
+            weights[f"{order}, {rule}"] = _exact(bench, ORDERS, order, "X", rules=[rule])
+    checks = []
+    for rule in RULES:
+        difference = weights[f"backward, {rule}"] - weights[f"forward, {rule}"]
+        checks.append(difference.above())
+    for order in ORDERS.groups:
+        difference = weights[f"{order}, noisy-max"] - weights[f"{order}, linear-sum"]
+        checks.append(difference.above())
+    text = "Blocking is stronger forward than backward, and under linear-sum (weight of X)"
+    return Claim(text, weights, checks)
+
+
+def _long_training(bench: Bench) -> Claim:
+    study = Study({"main": "8A+ | 300AX+"})
+    a = _exact(bench, study, "main", "A", rules=["noisy-max"])
+    x = _exact(bench, study, "main", "X", rules=["noisy-max"])
+    fall = -(a - 1)
+    return Claim(
+        "Under noisy-max, A falls to 0.5 after many AX+ trials (300)",
+        {"A": a, "X": x},
+        [fall.above(SLIGHT), a.near(0.5)],
+        "A falls, but A and X settle together above 0.5.",
+    )
+
+
+def _no_drift(bench: Bench) -> Claim:
+    learner = {"rules": ["noisy-max"], "drift_sd": 0, "prior_sd": 1}
+    forward = _exact(bench, ORDERS, "forward", "X", **learner)
+    backward = _exact(bench, ORDERS, "backward", "X", **learner)
+    difference = forward - backward
+    return Claim(
+        "Without drift, order does not matter (§3.6.2; noisy-max, wide prior)",
+        {"X, forward − backward": difference},
+        [difference.near(margin=1e-6)],
+    )
 
 
 @Replication(
@@ -54,35 +99,33 @@ def _draw_orders(bench: Bench, axes: list[Axes]) -> None:
 )
 def orders(bench: Bench, axes: list[Axes]) -> list[Claim]:
     _draw_orders(bench, axes)
-    x = {
-        f"{g}, {r}": _exact(bench, ORDERS, g, "X", rules=[r]) for r in RULES for g in ORDERS.groups
-    }
-    pairs = [(f"backward, {rule}", f"forward, {rule}") for rule in RULES]
-    pairs += [(f"{order}, noisy-max", f"{order}, linear-sum") for order in ORDERS.groups]
-    long = Study({"main": "8A+ | 300AX+"})
-    settled = {cue: _exact(bench, long, "main", cue, rules=["noisy-max"]) for cue in "AX"}
-    still = [
-        _exact(bench, ORDERS, group, "X", rules=["noisy-max"], drift_sd=0, prior_sd=1)
-        for group in ORDERS.groups
-    ]
-    return [
-        Claim(
-            "Blocking is stronger forward than backward, and under linear-sum (weight of X)",
-            x,
-            [(x[weaker] - x[stronger]).above() for weaker, stronger in pairs],
-        ),
-        Claim(
-            "Under noisy-max, A falls to 0.5 after many AX+ trials (300)",
-            settled,
-            [(-settled["A"]).above(-1 + SLIGHT), settled["A"].near(0.5)],
-            "A falls, but A and X settle together above 0.5.",
-        ),
-        Claim(
-            "Without drift, order does not matter (§3.6.2; noisy-max, wide prior)",
-            {"X, forward − backward": still[0] - still[1]},
-            [(still[0] - still[1]).near(margin=1e-6)],
-        ),
-    ]
+    return [_order_and_rule_matter(bench), _long_training(bench), _no_drift(bench)]
+
+
+class _Blocking(NamedTuple):
+    """The weight of B in each group."""
+
+    blocked: Estimate
+    control: Estimate
+
+    @property
+    def effect(self) -> Estimate:
+        return self.control - self.blocked
+
+
+def _blocking(bench: Bench, rule: str, **learner: object) -> _Blocking:
+    study = Study({"blocked": "15A+ | 15AB+", "control": "15AB+"})
+    learner = {"rules": [rule], "preset": "noisy-or", **learner}
+    blocked = _exact(bench, study, "blocked", "B", **learner)
+    control = _exact(bench, study, "control", "B", **learner)
+    return _Blocking(blocked, control)
+
+
+def _draw_blocking(ax: Axes, title: str, cases: dict[str, _Blocking]) -> None:
+    blocked = np.array([[case.blocked.mean] for case in cases.values()])
+    control = np.array([[case.control.mean] for case in cases.values()])
+    paired_bars(ax, list(cases), {"blocked": blocked, "control": control})
+    ax.set(title=title, ylabel="mean weight of B", ylim=(0, 1))
 
 
 @Replication(
@@ -93,40 +136,36 @@ def orders(bench: Bench, axes: list[Axes]) -> list[Claim]:
     "15 trials a phase, on the grid.",
 )
 def noisy_or(bench: Bench, axes: list[Axes]) -> list[Claim]:
-    study = Study({"blocked": "15A+ | 15AB+", "control": "15AB+"})
-
-    def blocking(rule: str, **learner: object) -> list[Estimate]:
-        return [
-            _exact(bench, study, group, "B", rules=[rule], preset="noisy-or", **learner)
-            for group in study.groups
-        ]
-
-    cases = {rule: blocking(rule) for rule in ("noisy-or", "max", "noisy-max")}
+    by_rule = {rule: _blocking(bench, rule) for rule in ("noisy-or", "max", "noisy-max")}
     variants = {
-        "uniform prior": blocking("noisy-or", prior="uniform"),
-        "drift 0.4": blocking("noisy-or", drift_sd=0.4),
+        "uniform prior": _blocking(bench, "noisy-or", prior="uniform"),
+        "drift 0.4": _blocking(bench, "noisy-or", drift_sd=0.4),
     }
-    titled = {"Table 3.1's set": cases, "noisy-or, with one change": variants}
-    for ax, (title, shown) in zip(axes, titled.items(), strict=True):
-        heights = np.array([[[each.mean] for each in pair] for pair in shown.values()])
-        paired_bars(ax, list(shown), {"blocked": heights[:, 0], "control": heights[:, 1]})
-        ax.set(title=title, ylabel="mean weight of B", ylim=(0, 1))
-    axes[-1].legend(**BESIDE)
-    gaps = {name: control - blocked for name, (blocked, control) in (cases | variants).items()}
-    binary = {"Table 3.1": gaps["noisy-or"]} | {name: gaps[name] for name in variants}
-    maxima = {rule: gaps[rule] for rule in ("max", "noisy-max")}
+    _draw_blocking(axes[0], "Table 3.1's set", by_rule)
+    _draw_blocking(axes[1], "noisy-or, with one change", variants)
+    axes[1].legend(**BESIDE)
+
+    under_noisy_or = {"Table 3.1": by_rule["noisy-or"].effect}
+    for name, variant in variants.items():
+        under_noisy_or[name] = variant.effect
+    under_max = {}
+    is_weak = []
+    for rule in ("max", "noisy-max"):
+        effect = by_rule[rule].effect
+        under_max[rule] = effect
+        is_weak += [effect.above(), effect.near(margin=0.15)]
     return [
         Claim(
             "Noisy-OR shows no blocking (B, control − blocked)",
-            binary,
-            [gap.near() for gap in binary.values()],
+            under_noisy_or,
+            [effect.near() for effect in under_noisy_or.values()],
             "It depends on the prior and the drift. From a prior near 0, a blocked cue has no "
             "reason to rise.",
         ),
         Claim(
             "The max rules show weak blocking (B, control − blocked, under 0.15)",
-            maxima,
-            [check for gap in maxima.values() for check in (gap.above(), gap.near(margin=0.15))],
+            under_max,
+            is_weak,
         ),
     ]
 
@@ -144,15 +183,15 @@ def clouds(bench: Bench, axes: list[Axes]) -> list[Claim]:
     for ax, trials in zip(axes, (0, 4, 8, 12, 16), strict=True):
         cloud(ax, many.subject(after=trials), "AX", "linear-sum", "outcome")
         ax.set(title=f"after {trials} trials", xlim=(-2, 3.5), ylim=(-2.75, 2.75))
-    x = {
-        n: Estimate.of(answers(bench.run(design, rules=["linear-sum"], particles=n))["X"])
-        for n in (100, 500)
-    }
-    x[6000] = Estimate.of(answers(many)["X"])
-    return [
-        Claim(
-            "With 100 or 500 particles the mean is close to that with 6000 (§4.3.2; weight of X)",
-            {f"{count} particles": estimate for count, estimate in x.items()},
-            [(x[count] - x[6000]).near() for count in (100, 500)],
-        )
-    ]
+
+    reference = Estimate.of(answers(many)["X"])
+    weights = {}
+    checks = []
+    for count in (100, 500):
+        few = bench.run(design, rules=["linear-sum"], particles=count)
+        weight = Estimate.of(answers(few)["X"])
+        weights[f"{count} particles"] = weight
+        checks.append((weight - reference).near())
+    weights["6000 particles"] = reference
+    text = "With 100 or 500 particles the mean is close to that with 6000 (§4.3.2; weight of X)"
+    return [Claim(text, weights, checks)]

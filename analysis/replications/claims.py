@@ -20,20 +20,26 @@ PARTICLES = 4000
 ERRORS = 3.3  # standard errors: a two-sided 0.001
 BESIDE: dict[str, Any] = {"frameon": False, "loc": "upper left", "bbox_to_anchor": (1, 1)}
 SLIGHT = 0.05  # of an outcome: a smaller difference counts as none
+BAR = 0.36  # the width of one
 
 
 @attrs.frozen
 class Estimate:
+    """A mean over runs, and its Monte Carlo standard error."""
+
     mean: float
     error: float
 
     @classmethod
     def of(cls, values: Array) -> "Estimate":
-        return cls(float(values.mean()), float(np.nan_to_num(standard_error(values))))
+        """From a value for each run. One run is an exact result, and has no error."""
+        error = np.nan_to_num(standard_error(values))
+        return cls(float(values.mean()), float(error))
 
     def __sub__(self, other: "Estimate | float") -> "Estimate":
         """The difference between independent estimates."""
-        other = other if isinstance(other, Estimate) else Estimate(other, 0)
+        if not isinstance(other, Estimate):
+            other = Estimate(other, 0)
         return Estimate(self.mean - other.mean, float(np.hypot(self.error, other.error)))
 
     def __neg__(self) -> "Estimate":
@@ -42,35 +48,50 @@ class Estimate:
     def above(self, level: float = 0) -> bool | None:
         """True or false, or None if Monte Carlo error leaves it open."""
         gap = self.mean - level
-        return None if abs(gap) < ERRORS * self.error else gap > 1e-9
+        if abs(gap) < ERRORS * self.error:
+            return None
+        return gap > 1e-9
 
     def near(self, level: float = 0, margin: float = SLIGHT) -> bool | None:
-        return Estimate(margin - abs(self.mean - level), self.error).above()
+        """Whether it lies within a `margin` of the `level`, or None if that is left open."""
+        room = margin - abs(self.mean - level)
+        return Estimate(room, self.error).above()
 
     def __str__(self) -> str:
-        digits = 2 if abs(self.mean) >= 1 else 3
+        digits = 3
+        if abs(self.mean) >= 1:
+            digits = 2
         return f"{self.mean:z.{digits}f} ± {self.error:.{digits}f}"
 
 
 def both(first: bool | None, second: bool | None) -> bool | None:
-    return False if False in (first, second) else first and second
+    """Whether two checks pass, or None if neither fails and one is left open."""
+    if False in (first, second):
+        return False
+    return first and second
 
 
 class Claim(NamedTuple):
+    """What a source says, with our estimates and the checks that decide it."""
+
     text: str
-    figures: Mapping[str, Estimate]
+    estimates: Mapping[str, Estimate]
     checks: Sequence[bool | None]
     reason: str = ""  # what limits the claim, shown unless it holds
 
     @property
     def verdict(self) -> str:
+        if False in self.checks and True in self.checks:
+            return "holds in part"
         if False in self.checks:
-            return "holds in part" if True in self.checks else "fails"
-        return "undecided" if None in self.checks else "holds"
+            return "fails"
+        if None in self.checks:
+            return "undecided"
+        return "holds"
 
     @property
     def ours(self) -> str:
-        return "; ".join(f"{name} {estimate}" for name, estimate in self.figures.items())
+        return "; ".join(f"{name} {estimate}" for name, estimate in self.estimates.items())
 
 
 @attrs.frozen
@@ -83,11 +104,12 @@ class Bench:
     def run(
         self, study: Source, runs: int = TESTED, order: str | None = None, **learner: Any
     ) -> Result:
-        settings = {
-            f"learner.{k}": v
-            for k, v in {"particles": PARTICLES, "slots": self.slots, **learner}.items()
-        }
-        settings |= {"order": order} if order else {}
+        """Simulate a `study`, with any other `order` of trials and settings of the `learner`."""
+        settings: dict[str, object] = {"learner.particles": PARTICLES, "learner.slots": self.slots}
+        for name, value in learner.items():
+            settings[f"learner.{name}"] = value
+        if order:
+            settings["order"] = order
         return simulate(load(study, settings), rng=self.seed, subjects=runs)
 
 
@@ -98,7 +120,11 @@ def first_runs(result: Result) -> Result:
 
 def answers(result: Result, group: str = "main", of: str = "prediction") -> dict[str, Array]:
     """A group's answer to each probe, run by run."""
-    return {c.label: v for c, v in all_cell_means(result.groups, of).items() if c.group == group}
+    by_probe = {}
+    for cell, runs in all_cell_means(result.groups, of).items():
+        if cell.group == group:
+            by_probe[cell.label] = runs
+    return by_probe
 
 
 def curve(result: Result, group: int, cue: str) -> Array:
@@ -108,18 +134,21 @@ def curve(result: Result, group: int, cue: str) -> Array:
 
 def paired_bars(ax: Axes, names: Sequence[str], series: Mapping[str, Array]) -> None:
     """Two `series[name, run]` side by side: their means, and SDs if there are several runs."""
-    for shift, shade, (label, runs) in zip((-0.18, 0.18), PALETTE, series.items(), strict=False):
-        sds = runs.std(axis=1) if runs.shape[1] > 1 else None
+    positions = np.arange(len(names))
+    for side, (label, runs) in enumerate(series.items()):
+        sds = None
+        if runs.shape[1] > 1:
+            sds = runs.std(axis=1)
         ax.bar(
-            np.arange(len(names)) + shift,
+            positions + (side - 0.5) * BAR,
             runs.mean(axis=1),
-            0.36,
+            BAR,
             yerr=sds,
-            color=shade,
+            color=PALETTE[side],
             capsize=3,
             label=label,
         )
-    ax.set_xticks(range(len(names)), names)
+    ax.set_xticks(positions, names)
 
 
 Draw = Callable[[Bench, list[Axes]], list[Claim]]

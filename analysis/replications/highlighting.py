@@ -1,7 +1,5 @@
 """Figures 4.3 to 4.5: highlighting. Every trial has two cues, so two slots change nothing."""
 
-from typing import Any
-
 import numpy as np
 from matplotlib.axes import Axes
 
@@ -11,6 +9,7 @@ from cuelab.analysis.replications.claims import (
     BESIDE,
     RUNS,
     SLIGHT,
+    TESTED,
     Bench,
     Claim,
     Estimate,
@@ -26,13 +25,14 @@ from cuelab.environments.files import load
 CURVES = "Linear-sum. Mean of 25 runs, with bands of ± 1 SD."
 
 
-def _run(bench: Bench, runs: int = 400, **learner: Any) -> Result:
-    return bench.run("highlighting", runs, **{"particles": 1500, **learner})
+def _run(bench: Bench, runs: int = TESTED, particles: int = 1500, **learner: object) -> Result:
+    return bench.run("highlighting", runs, None, particles=particles, **learner)
 
 
 def _effect(result: Result) -> Estimate:
-    each = answers(result)
-    return Estimate.of(each["A"] - each["BC"])
+    """Highlighting is a stronger answer to A than to BC."""
+    answer = answers(result)
+    return Estimate.of(answer["A"] - answer["BC"])
 
 
 def _curves(result: Result, ax: Axes, title: str, *, legend: bool = True) -> None:
@@ -50,14 +50,16 @@ def _curves(result: Result, ax: Axes, title: str, *, legend: bool = True) -> Non
     "fig4.3", "Highlighting", 2, "particles (1500)", "Mean of 25 runs ± 1 SD.", has_slots=False
 )
 def rules(bench: Bench, axes: list[Axes]) -> list[Claim]:
-    results = {rule: _run(bench, rules=[rule]) for rule in ("linear-sum", "noisy-logic")}
-    _curves(results["linear-sum"], axes[0], "linear-sum")
-    found = [answers(result) for result in results.values()]
-    series = {cues: np.array([each[cues][:RUNS] for each in found]) for cues in ("A", "BC")}
-    paired_bars(axes[1], list(results), series)
+    linear = _run(bench, rules=["linear-sum"])
+    logical = _run(bench, rules=["noisy-logic"])
+    effects = {"linear-sum": _effect(linear), "noisy-logic": _effect(logical)}
+    _curves(linear, axes[0], "linear-sum")
+    series = {}
+    for cues in ("A", "BC"):
+        series[cues] = np.array([answers(linear)[cues][:RUNS], answers(logical)[cues][:RUNS]])
+    paired_bars(axes[1], list(effects), series)
     axes[1].set_ylabel("prediction of the first outcome")
     axes[1].legend(**BESIDE)
-    effects = {rule: _effect(result) for rule, result in results.items()}
     return [
         Claim(
             "Linear-sum and noisy-logic both show highlighting (A − BC)",
@@ -72,18 +74,20 @@ def rules(bench: Bench, axes: list[Axes]) -> list[Claim]:
     "fig4.4", "Highlighting and the number of particles", 2, "particles", CURVES, has_slots=False
 )
 def particle_counts(bench: Bench, axes: list[Axes]) -> list[Claim]:
-    results = {f"{count:,} particles": _run(bench, particles=count) for count in (1000, 18_000)}
-    for ax, (title, result) in zip(axes, results.items(), strict=True):
-        _curves(result, ax, title, legend=ax is axes[-1])
-    effects = {title: _effect(result) for title, result in results.items()}
-    others = {
+    few = _run(bench, particles=1000)
+    many = _run(bench, particles=18_000)
+    _curves(few, axes[0], "1,000 particles", legend=False)
+    _curves(many, axes[1], "18,000 particles")
+    effects = {
+        "1,000 particles": _effect(few),
+        "18,000 particles": _effect(many),
         "1,000 with no bounds": _effect(_run(bench, particles=1000, bounds=None)),
         "1,000 with drift on present cues": _effect(_run(bench, particles=1000, drift="present")),
     }
     return [
         Claim(
             "Highlighting comes from having few particles, and vanishes at 18,000 (A − BC)",
-            effects | others,
+            effects,
             [effects["18,000 particles"].near()],
             "It comes from the bounds and from drift on absent cues. No trial "
             "constrains A − BC, so without bounds its mean is 0 at any number of particles.",
@@ -96,14 +100,12 @@ def particle_counts(bench: Bench, axes: list[Axes]) -> list[Claim]:
 )
 def hidden_noise(bench: Bench, axes: list[Axes]) -> list[Claim]:
     _curves(_run(bench, RUNS), axes[0], "hidden_sd 0.1", legend=False)
-    varied = load(
-        "highlighting",
-        {"spread.learner.hidden_sd": {"distribution": "uniform", "low": 0.01, "high": 1}},
-    )
+    spread = {"distribution": "uniform", "low": 0.01, "high": 1}
+    varied = load("highlighting", {"spread.learner.hidden_sd": spread})
     _curves(bench.run(varied, RUNS, particles=1500), axes[1], "hidden_sd drawn from 0.01 to 1")
-    effects = {
-        f"hidden_sd {sd:g}": _effect(_run(bench, hidden_sd=sd)) for sd in (0.01, 0.1, 0.3, 0.6, 1)
-    }
+    effects = {}
+    for sd in (0.01, 0.1, 0.3, 0.6, 1):
+        effects[f"hidden_sd {sd:g}"] = _effect(_run(bench, hidden_sd=sd))
     return [
         Claim(
             "Highlighting is present for any hidden_sd from 0.01 to 1 (A − BC)",

@@ -1,7 +1,5 @@
 """Figures 3.3 to 3.11: pretraining and posttraining, in people and rats."""
 
-from typing import Any
-
 from matplotlib.axes import Axes
 
 from cuelab.analysis.plots.groups import evidence_ratios, group_comparison
@@ -30,20 +28,15 @@ RATINGS = "Bars: mean of 25 runs ± 1 SD. Points: runs."
 
 
 def _pretraining(species: str = "human", **groups: str) -> Study:
-    return Study(
-        {name: {"pretraining": trials} for name, trials in groups.items()}, species=species
-    )
+    """A study whose `groups` have only these trials, as pretraining."""
+    phases = {name: {"pretraining": trials} for name, trials in groups.items()}
+    return Study(phases, species=species)
 
 
-def _margins(result: Result) -> dict[str, Estimate]:
-    """How far each group's log ratio for each rule lies above its threshold."""
-    rules, margins = result.study.learner.candidates, {}
-    for group in result.groups:
-        for rule in range(1, len(rules)):
-            ratio, threshold = log_ratios(group, rule)
-            name = group.name + f", {rules[rule]}" * (len(rules) > 2)
-            margins[name] = Estimate.of(ratio - threshold)
-    return margins
+def _margin(result: Result, group: int, rule: int) -> Estimate:
+    """How far a group's log ratio for a rule, against the first rule, lies above its threshold."""
+    ratio, threshold = log_ratios(result.groups[group], rule)
+    return Estimate.of(ratio - threshold)
 
 
 def _selects(
@@ -51,22 +44,33 @@ def _selects(
 ) -> Claim:
     """The claim that a max rule passes its threshold in the subadditive group, and in no other."""
     evidence_ratios(first_runs(result), ax, legend=legend).set_title(title)
-    margins = _margins(result)
-    sides = [(m if name.startswith("subadditive") else -m).above() for name, m in margins.items()]
-    rules = len(result.study.learner.candidates) - 1
-    checks = [both(*sides[rule::rules]) for rule in range(rules)]
-    return Claim(f"{text} (log ratio over threshold)", margins, checks, reason)
+    rules = result.study.learner.candidates
+    margins = {}
+    checks: dict[int, bool | None] = {}  # by rule
+    for group, name in enumerate(result.study.groups):
+        for rule in range(1, len(rules)):
+            margin = _margin(result, group, rule)
+            if len(rules) > 2:
+                margins[f"{name}, {rules[rule]}"] = margin
+            else:
+                margins[name] = margin
+            if name != "subadditive":
+                margin = -margin
+            checks[rule] = both(checks.get(rule, True), margin.above())
+    return Claim(f"{text} (log ratio over threshold)", margins, list(checks.values()), reason)
 
 
 @Replication("fig3.3", "Rule selection in people", 2, FILTER, RATIOS)
 def human_selection(bench: Bench, axes: list[Axes]) -> list[Claim]:
     exp2 = load("beckers2005-exp2").groups
-    study = _pretraining(**{name: exp2[name].phases[0].notation for name in GROUPS})
+    study = _pretraining(
+        additive=exp2["additive"].phases[0].notation,
+        subadditive=exp2["subadditive"].phases[0].notation,
+    )
     text = "Additive pretraining selects linear-sum, and subadditive pretraining a max rule"
     reason = "In this order the max rules win in both groups, so the result depends on shuffling."
-    shuffled, listed = (
-        bench.run(study, order=order, rules=WITH_MAX) for order in ("shuffled", "listed")
-    )
+    shuffled = bench.run(study, order="shuffled", rules=WITH_MAX)
+    listed = bench.run(study, order="listed", rules=WITH_MAX)
     return [
         _selects(f"{text}: shuffled trials", shuffled, axes[0], "shuffled", legend=False),
         _selects(f"{text}: G+, then H+, then GH", listed, axes[1], "G+, then H+, then GH", reason),
@@ -79,26 +83,20 @@ def human_selection_without_fillers(bench: Bench, axes: list[Axes]) -> list[Clai
     text = "Pretraining selects the rule in the design of Table 3.5"
     claims = []
     for name, ax in zip(("human", "supplement"), axes, strict=True):
-        claim = _selects(
-            f"{text}: {name} set",
-            bench.run(study, preset=name),
-            ax,
-            f"{name} set",
-            legend=ax is axes[-1],
-        )
+        title = f"{name} set"
+        result = bench.run(study, preset=name)
+        claim = _selects(f"{text}: {title}", result, ax, title, legend=ax is axes[-1])
         # Even 4000 particles misjudge the size of the ratio when the SDs are narrow.
-        exact = _margins(bench.run(study, preset=name, inference="kalman"))
-        claims.append(
-            claim._replace(figures={**claim.figures, "additive by kalman": exact["additive"]})
-        )
+        exact = bench.run(study, preset=name, inference="kalman")
+        estimates = {**claim.estimates, "additive by kalman": _margin(exact, group=0, rule=1)}
+        claims.append(claim._replace(estimates=estimates))
     return claims
 
 
 @Replication("fig3.5", "Rule selection in rats", 1, FILTER, RATIOS)
 def rat_selection(bench: Bench, axes: list[Axes]) -> list[Claim]:
-    result = bench.run(
-        _pretraining("rat", subadditive="4C+ / 4D+ / 4CD+", irrelevant="4C+ / 4D+ / 4E+")
-    )
+    study = _pretraining("rat", subadditive="4C+ / 4D+ / 4CD+", irrelevant="4C+ / 4D+ / 4E+")
+    result = bench.run(study)
     text = "Rats select noisy-max after subadditive pretraining, and linear-sum after irrelevant"
     return [_selects(text, result, axes[0], "")]
 
@@ -110,17 +108,20 @@ def rat_selection_with_max(bench: Bench, axes: list[Axes]) -> list[Claim]:
     return [_selects(text, bench.run(study, rules=WITH_MAX), axes[0], "")]
 
 
-def _ratings(
-    bench: Bench, name: str, ax: Axes, title: str = "", *, legend: bool = True, **learner: Any
-) -> Result:
-    result = bench.run(name, **learner)
+def _ratings(bench: Bench, name: str, ax: Axes, title: str = "", *, legend: bool = True) -> Result:
+    """Run the library's design of this `name`, and draw its responses."""
+    result = bench.run(name)
     group_comparison(first_runs(result), ax, error="sd", legend=legend).set_title(title)
     return result
 
 
 def _blocking(result: Result) -> dict[str, Estimate]:
-    by_group = {group: answers(result, group) for group in GROUPS}
-    return {group: Estimate.of(each["K"] - each["X"]) for group, each in by_group.items()}
+    """In each group, how far the control cue K lies above the blocked cue X."""
+    blocking = {}
+    for group in GROUPS:
+        answer = answers(result, group)
+        blocking[group] = Estimate.of(answer["K"] - answer["X"])
+    return blocking
 
 
 def _effect(blocking: dict[str, Estimate]) -> Estimate:
@@ -148,13 +149,11 @@ def human_ratings(bench: Bench, axes: list[Axes]) -> list[Claim]:
 @Replication("fig3.7", "Suppression ratios in rats", 1, FILTER, RATINGS)
 def rat_suppression(bench: Bench, axes: list[Axes]) -> list[Claim]:
     result = _ratings(bench, "beckers2006-exp1", axes[0])
-    ratios = {
-        name: Estimate.of(answers(result, name, "response")["X"]) for name in result.study.groups
-    }
-    gaps = {
-        name: ratios[f"{name}-experimental"] - ratios[f"{name}-control"]
-        for name in ("irrelevant", "subadditive")
-    }
+    gaps = {}
+    for pretraining in ("irrelevant", "subadditive"):
+        experimental = answers(result, f"{pretraining}-experimental", "response")["X"]
+        control = answers(result, f"{pretraining}-control", "response")["X"]
+        gaps[pretraining] = Estimate.of(experimental) - Estimate.of(control)
     return [
         Claim(
             "Rats show blocking after irrelevant pretraining, and none after subadditive "
@@ -172,10 +171,10 @@ def rat_suppression(bench: Bench, axes: list[Axes]) -> list[Claim]:
 
 @Replication("fig3.9", "Forward and backward blocking after pretraining", 2, FILTER, RATINGS)
 def forward_and_backward(bench: Bench, axes: list[Axes]) -> list[Claim]:
-    forward = _effect(
-        _blocking(_ratings(bench, "beckers2005-exp2", axes[0], "forward", legend=False))
-    )
-    backward = _effect(_blocking(_ratings(bench, "beckers2005-exp3-backward", axes[1], "backward")))
+    forward_result = _ratings(bench, "beckers2005-exp2", axes[0], "forward", legend=False)
+    backward_result = _ratings(bench, "beckers2005-exp3-backward", axes[1], "backward")
+    forward = _effect(_blocking(forward_result))
+    backward = _effect(_blocking(backward_result))
     return [
         Claim(
             "Pretraining changes backward blocking, and less than forward blocking (group "
@@ -188,10 +187,8 @@ def forward_and_backward(bench: Bench, axes: list[Axes]) -> list[Claim]:
 
 @Replication("fig3.10", "Release from overshadowing", 1, FILTER, RATINGS)
 def release(bench: Bench, axes: list[Axes]) -> list[Claim]:
-    gains = {
-        g: -gap
-        for g, gap in _blocking(_ratings(bench, "beckers2005-exp3-release", axes[0])).items()
-    }
+    result = _ratings(bench, "beckers2005-exp3-release", axes[0])
+    gains = {group: -blocking for group, blocking in _blocking(result).items()}
     return [
         Claim(
             "A− releases X from overshadowing (X − K)",
@@ -204,7 +201,8 @@ def release(bench: Bench, axes: list[Axes]) -> list[Claim]:
 @Replication("fig3.11", "Posttraining", 1, FILTER, RATINGS)
 def posttraining(bench: Bench, axes: list[Axes]) -> list[Claim]:
     def shift(result: Result) -> Estimate:
-        additive, subadditive = (Estimate.of(answers(result, group)["X"]) for group in GROUPS)
+        additive = Estimate.of(answers(result, "additive")["X"])
+        subadditive = Estimate.of(answers(result, "subadditive")["X"])
         return subadditive - additive
 
     after = shift(_ratings(bench, "beckers2005-exp4", axes[0]))

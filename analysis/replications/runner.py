@@ -1,7 +1,7 @@
 """`replicate`: every figure under the default and the two-slot model, and the table of verdicts."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import ClassVar, NamedTuple
 
 import attrs
 import pandas as pd
@@ -13,7 +13,7 @@ from cuelab.analysis.output.folder import FIGURE_FORMATS
 from cuelab.analysis.output.summary import provenance
 from cuelab.analysis.plots import style
 from cuelab.analysis.replications import blocking, highlighting, pretraining, supplement  # noqa: F401
-from cuelab.analysis.replications.claims import ERRORS, FIGURES, SLIGHT, Bench
+from cuelab.analysis.replications.claims import ERRORS, FIGURES, SLIGHT, Bench, Claim, Replication
 from cuelab.environments.cohort import Progress
 from cuelab.learners.streams import Seed, seed_of
 from cuelab.protocols.errors import find
@@ -28,13 +28,20 @@ RULE = (
 
 def chosen(names: Sequence[str]) -> list[str]:
     """Figures by name: `fig3.2`, or just `3.2`."""
-    spelled = (f"fig{name}" if name[:1].isdigit() else name for name in names or NAMES)
-    return list(dict.fromkeys(find("figure", name, NAMES) for name in spelled))
+    figures = []
+    for name in names or NAMES:
+        spelled = name
+        if name[:1].isdigit():
+            spelled = f"fig{name}"
+        figures.append(find("figure", spelled, NAMES))
+    return list(dict.fromkeys(figures))
 
 
 def file_names(names: Sequence[str], figure_format: str = "png") -> list[str]:
-    form = find("figure format", figure_format, FIGURE_FORMATS)
-    return ["claims.csv", "claims.txt", *(f"{name}.{form}" for name in chosen(names))]
+    """The files that saving these figures writes."""
+    suffix = find("figure format", figure_format, FIGURE_FORMATS)
+    figures = [f"{name}.{suffix}" for name in chosen(names)]
+    return ["claims.csv", "claims.txt", *figures]
 
 
 @attrs.frozen(slots=False, eq=False, repr=False)
@@ -63,33 +70,58 @@ class Replications(Reportable):
         return self.figures
 
 
-def _replicate(name: str, seed: int) -> tuple[Figure, list[dict[str, Any]]]:
-    replication, draw = FIGURES[name]
-    models = list(MODELS)[: 1 + replication.has_slots]
-    figure = style.new_figure(min(12, 3.6 + 3.6 * replication.panels), 0.7 + 3.2 * len(models))
-    source = f"Fig. {name[3:]}. " if name.startswith("fig") else "Supplement. "
-    figure.suptitle(source + replication.title, fontweight="bold")
+class _Row(NamedTuple):
+    """One claim in the table of verdicts."""
+
+    figure: str
+    claim: str
+    ours: str
+    inference: str
+    verdict: str
+    reason: str = ""
+    two_slots: str = ""
+    two_slots_verdict: str = ""
+
+
+def _row(replication: Replication, claim: Claim) -> _Row:
+    row = _Row(replication.name, claim.text, claim.ours, replication.inference, claim.verdict)
+    if claim.verdict == "holds":
+        return row
+    return row._replace(reason=claim.reason)
+
+
+def _titled_figure(replication: Replication, models: int) -> Figure:
+    width = min(12, 3.6 + 3.6 * replication.panels)
+    figure = style.new_figure(width, 0.7 + 3.2 * models)
+    source = "Supplement"
+    if replication.name.startswith("fig"):
+        source = f"Fig. {replication.name.removeprefix('fig')}"
+    figure.suptitle(f"{source}. {replication.title}", fontweight="bold")
     figure.supxlabel(replication.caption, fontsize="small", color=style.GREY)
-    claims = []
-    for slots, part in zip(
-        models, figure.subfigures(len(models), squeeze=False)[:, 0], strict=True
-    ):
+    return figure
+
+
+def _replicate(name: str, seed: int) -> tuple[Figure, list[_Row]]:
+    """A figure with a row of panels for each model, and the verdicts on its claims."""
+    replication, draw = FIGURES[name]
+    models = 1
+    if replication.has_slots:
+        models = len(MODELS)
+    figure = _titled_figure(replication, models)
+    parts = figure.subfigures(models, squeeze=False)[:, 0]
+
+    claims = {}  # by the number of slots
+    for slots, part in enumerate(parts, 1):
         if replication.has_slots:
             part.suptitle(MODELS[slots], color=style.GREY)
-        claims.append(draw(Bench(seed, slots), style.panels(replication.panels, part, across=5)))
-    rows = [
-        {
-            "figure": name,
-            "claim": claim.text,
-            "ours": claim.ours,
-            "inference": replication.inference,
-            "verdict": claim.verdict,
-            "reason": claim.reason if claim.verdict != "holds" else "",
-            "two_slots": literal[0].ours if literal else "",
-            "two_slots_verdict": literal[0].verdict if literal else "",
-        }
-        for claim, *literal in zip(*claims, strict=True)
-    ]
+        axes = style.panels(replication.panels, part, across=5)
+        claims[slots] = draw(Bench(seed, slots), axes)
+
+    rows = [_row(replication, claim) for claim in claims[1]]
+    for index, literal in enumerate(claims.get(2, [])):
+        rows[index] = rows[index]._replace(
+            two_slots=literal.ours, two_slots_verdict=literal.verdict
+        )
     return figure, rows
 
 
@@ -108,8 +140,11 @@ def replicate(
         Is told how many figures are done, and out of how many.
     """
     seed = seed_of(rng)
-    wanted = chosen([names] if isinstance(names, str) else names)
-    figures, rows = {}, []
+    if isinstance(names, str):
+        names = [names]
+    wanted = chosen(names)
+    figures = {}
+    rows = []
     for name in wanted:
         figures[name], claims = _replicate(name, seed)
         rows += claims

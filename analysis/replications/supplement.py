@@ -1,7 +1,5 @@
 """The supplement: the number of particles, and primacy."""
 
-from typing import Any
-
 import numpy as np
 from matplotlib.axes import Axes
 
@@ -16,6 +14,7 @@ from cuelab.analysis.replications.claims import (
     answers,
     curve,
 )
+from cuelab.learners.streams import Array
 
 
 @Replication(
@@ -31,9 +30,9 @@ def particle_counts(bench: Bench, axes: list[Axes]) -> list[Claim]:
     runs = [answers(bench.run("vandorpe2005", particles=count)) for count in counts]
     for index, cue in enumerate("AX"):
         shown = np.array([run[cue][:100] for run in runs])
-        at = np.array(counts) * 1.08**index
+        positions = np.array(counts) * 1.08**index  # so that the error bars do not overlap
         axes[0].errorbar(
-            at,
+            positions,
             shown.mean(axis=1),
             shown.std(axis=1),
             color=PALETTE[index],
@@ -43,13 +42,25 @@ def particle_counts(bench: Bench, axes: list[Axes]) -> list[Claim]:
         )
     axes[0].set(xscale="log", xlabel="particles", ylabel="mean weight", ylim=(0, 1))
     axes[0].legend(**BESIDE)
-    figures = {}
-    for count, x in (("10", runs[0]["X"]), ("10,000", runs[-1]["X"])):
-        figures[f"mean at {count}"] = Estimate.of(x)
-        figures[f"SD at {count}"] = Estimate(x.std(ddof=1), x.std(ddof=1) / np.sqrt(2 * len(x) - 2))
-    few_mean, few_sd, many_mean, many_sd = figures.values()
-    checks = [(few_mean - many_mean).near(), (few_sd - many_sd).above()]
-    return [Claim("Fewer particles leave the mean and widen the spread (X)", figures, checks)]
+
+    few = runs[0]["X"]
+    many = runs[-1]["X"]
+    estimates = {
+        "mean at 10": Estimate.of(few),
+        "SD at 10": _sd(few),
+        "mean at 10,000": Estimate.of(many),
+        "SD at 10,000": _sd(many),
+    }
+    same_mean = (Estimate.of(few) - Estimate.of(many)).near()
+    wider = (_sd(few) - _sd(many)).above()
+    text = "Fewer particles leave the mean and widen the spread (X)"
+    return [Claim(text, estimates, [same_mean, wider])]
+
+
+def _sd(runs: Array) -> Estimate:
+    """The SD between `runs`, with its standard error for a normal distribution."""
+    sd = runs.std(ddof=1)
+    return Estimate(sd, sd / np.sqrt(2 * len(runs) - 2))
 
 
 @Replication(
@@ -61,14 +72,15 @@ def particle_counts(bench: Bench, axes: list[Axes]) -> list[Claim]:
     has_slots=False,
 )
 def primacy(bench: Bench, axes: list[Axes]) -> list[Claim]:
-    cases: dict[str, dict[str, Any]] = {
+    cases: dict[str, dict[str, object]] = {
         "selecting after the first block": {"policy": "select", "evidence": ["first"]},
         "averaging over all trials": {"policy": "average", "evidence": "all"},
     }
     reason = "Drift lets the later block outweigh the earlier one, which gives recency."
     claims = []
     for ax, (how, learner) in zip(axes, cases.items(), strict=True):
-        result, ends = bench.run("primacy", 100, None, **learner), {}
+        result = bench.run("primacy", 100, None, **learner)
+        ends = {}
         for index, name in enumerate(result.study.groups):
             runs = curve(result, index, "C")
             band(ax, runs, PALETTE[index], name)
