@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 USUAL = ("structure", "td", "rescorla-wagner")
-SUBJECTS = 20  # in a group, if the learner draws random numbers
+SUBJECTS = 8  # in a group, if the learner draws random numbers
 MARGIN = 0.01
 WIDE_MARGIN = 0.05
 TRACK_NOTE = (

@@ -6,7 +6,7 @@
 import math
 from typing import Any, NamedTuple
 
-from cuelab.learners.bayesian.kernels.jit import kernel, stage
+from cuelab.learners.bayesian.kernels.jit import inline, kernel, stage
 from cuelab.learners.streams import Array
 from cuelab.learners.structure.memory import CONFIGURAL, RULES, SITUATIONS, Design, Memory
 
@@ -27,7 +27,7 @@ class Work(NamedTuple):
     prior: Array  # [rule, situation]: the belief in each, before the outcome
 
 
-@stage
+@inline
 def perceive(design: Design, display: int, p: Any, cues: Array) -> None:
     """Each cue's intensity, faded by the time from its own end to the last cue's."""
     cues[:] = 0
@@ -38,8 +38,8 @@ def perceive(design: Design, display: int, p: Any, cues: Array) -> None:
             cues[cue] = design.intensity[display, slot] * fading
 
 
-@stage
-def represent(design: Design, rule: int, cues: Array, context: int, p: Any, x: Array) -> None:
+@inline
+def represent(design: Design, rule: int, cues: Array, context: int, x: Array) -> None:
     """Features `x`, such that x·x' is the rule's similarity between two patterns."""
     x[:] = 0
     if rule == CONFIGURAL:
@@ -56,10 +56,10 @@ def represent(design: Design, rule: int, cues: Array, context: int, p: Any, x: A
         for cue in range(len(cues)):
             x[cue] = cues[cue]
     if context >= 0:
-        x[context] = p.context_salience
+        x[context] = 1
 
 
-@stage
+@inline
 def dot(first: Array, second: Array) -> float:
     total = 0.0
     for index in range(len(first)):
@@ -67,7 +67,7 @@ def dot(first: Array, second: Array) -> float:
     return total
 
 
-@stage
+@inline
 def normalise(values: Array) -> float:
     """Scale `values` to sum to 1. Returns what they summed to."""
     total = 0.0
@@ -78,24 +78,20 @@ def normalise(values: Array) -> float:
     return total
 
 
-@stage
+@inline
 def change(belief: Array, visits: Array, chance: float, p: Any, changed: Array) -> None:
     """With some `chance` the situation changes: to a familiar one, or to the next new one."""
-    total = 0.0
     turn = 1.0  # how far it is this situation's turn to be the new one
     for k in range(SITUATIONS):
         used = min(visits[k], 1.0)
-        total += visits[k] + p.novelty * turn * (1 - used)
+        changed[k] = math.sqrt(visits[k]) + p.novelty * turn * (1 - used)
         turn *= used
-    turn = 1.0
+    normalise(changed)
     for k in range(SITUATIONS):
-        used = min(visits[k], 1.0)
-        draw = (visits[k] + p.novelty * turn * (1 - used)) / total
-        changed[k] = (1 - chance) * belief[k] + chance * draw
-        turn *= used
+        changed[k] = (1 - chance) * belief[k] + chance * changed[k]
 
 
-@stage
+@inline
 def recognise(memory: Memory, context: int, p: Any, prior: Array) -> None:
     """The belief in each situation, given the trials so far and the present context."""
     for rule in range(RULES):
@@ -124,7 +120,7 @@ def recall(together: Array, cues: Array, recalled: Array) -> None:
             recalled[cue] = cues[cue]
 
 
-@stage
+@inline
 def expect(
     design: Design,
     memory: Memory,
@@ -138,7 +134,7 @@ def expect(
     """Add to `prediction` a `share` of max(w·x, 0), averaged over rules and situations."""
     configural = (1 + math.tanh(memory.log_odds[0] / 2)) / 2
     for rule in range(RULES):
-        represent(design, rule, cues, context, p, work.features)
+        represent(design, rule, cues, context, work.features)
         belief = configural if rule == CONFIGURAL else 1 - configural
         for k in range(SITUATIONS):
             for outcome in range(len(prediction)):
@@ -159,7 +155,7 @@ def predict(
     expect(design, memory, work.recalled, context, p.completion, p, work, prediction)
 
 
-@stage
+@inline
 def compare(weight: Array, covariance: Array, outcomes: Array, offered: Array, work: Work) -> float:
     """Find the error e and S x for the present features. Returns the uncertainty x'S x."""
     x = work.features
@@ -176,7 +172,7 @@ def compare(weight: Array, covariance: Array, outcomes: Array, offered: Array, w
     return dot(work.spread, x)
 
 
-@stage
+@inline
 def revise(weight: Array, covariance: Array, gain: float, work: Work) -> None:
     """The Kalman update after `compare`: w += gain e S x, and S -= gain S x x'S."""
     spread = work.spread
@@ -189,11 +185,11 @@ def revise(weight: Array, covariance: Array, gain: float, work: Work) -> None:
                 covariance[row, column] -= step * spread[column]
 
 
-@stage
+@inline
 def wait(design: Design, memory: Memory, context: int, offered: Array, p: Any, work: Work) -> None:
     """Before a trial, the subject has sat in the context and nothing has come."""
     for rule in range(RULES):
-        represent(design, rule, work.nothing[: len(work.cues)], context, p, work.features)
+        represent(design, rule, work.nothing[: len(work.cues)], context, work.features)
         for k in range(SITUATIONS):
             weight, covariance = memory.weight[rule, k], memory.covariance[rule, k]
             uncertainty = compare(weight, covariance, work.nothing, offered, work)
@@ -201,7 +197,7 @@ def wait(design: Design, memory: Memory, context: int, offered: Array, p: Any, w
             revise(weight, covariance, work.prior[rule, k] / variance, work)
 
 
-@stage
+@inline
 def infer(memory: Memory, rule: int, came: bool, offered: Array, p: Any, work: Work) -> float:
     """Weigh the situations by how well each foresaw the trial. Returns the rule's likelihood."""
     for k in range(SITUATIONS):
@@ -214,20 +210,21 @@ def infer(memory: Memory, rule: int, came: bool, offered: Array, p: Any, work: W
     return normalise(memory.situation[rule])
 
 
-@stage
+@inline
 def update(memory: Memory, rule: int, offered: Array, p: Any, work: Work) -> None:
-    """Each situation learns as far as it is believed, and its large weights grow less sure."""
+    """A situation learns as far as it is believed, and a little besides. Large weights drift."""
     for k in range(SITUATIONS):
         belief = memory.situation[rule, k]
         weight, covariance = memory.weight[rule, k], memory.covariance[rule, k]
         variance = compare(weight, covariance, work.outcome, offered, work) + p.outcome_sd**2
-        revise(weight, covariance, belief / variance, work)
+        share = belief + p.spillover * (1 - belief) * min(memory.visits[rule, k] + belief, 1.0)
+        revise(weight, covariance, share / variance, work)
         for outcome in range(len(weight)):
             for feature in range(len(covariance)):
                 covariance[feature, feature] += belief * (p.drift * weight[outcome, feature]) ** 2
 
 
-@stage
+@inline
 def inherit(weight: Array, belief: Array, visits: Array) -> None:
     """A situation that is still new takes its weights from those that are believed now."""
     for outcome in range(weight.shape[1]):
@@ -238,7 +235,7 @@ def inherit(weight: Array, belief: Array, visits: Array) -> None:
                 weight[k, outcome, feature] += newness * (believed - weight[k, outcome, feature])
 
 
-@stage
+@inline
 def associate(together: Array, cues: Array) -> None:
     """Count the trials on which each two cues have come together."""
     for first in range(len(cues)):
@@ -266,7 +263,7 @@ def learn(
         work.outcome[outcome] = value[outcome] * fading
 
     for rule in range(RULES):
-        represent(design, rule, work.cues, context, p, work.features)
+        represent(design, rule, work.cues, context, work.features)
         evidence = math.log(infer(memory, rule, came, offered, p, work))
         memory.log_odds[0] += evidence if rule == CONFIGURAL else -evidence
         update(memory, rule, offered, p, work)
@@ -279,11 +276,13 @@ def learn(
 
 
 @stage
-def elapse(memory: Memory, seconds: float, p: Any) -> None:
+def elapse(memory: Memory, seconds: float, p: Any, work: Work) -> None:
     """The longer the pause, the less the last trials say about the situation."""
     chance = 1 - (1 - p.hazard) ** (seconds / HOUR)
     for rule in range(RULES):
-        change(memory.situation[rule], memory.visits[rule], chance, p, memory.situation[rule])
+        change(memory.situation[rule], memory.visits[rule], chance, p, work.prior[rule])
+        for k in range(SITUATIONS):
+            memory.situation[rule, k] = work.prior[rule, k]
 
 
 class Run(NamedTuple):
@@ -321,7 +320,7 @@ def follow(
         for t in range(start, stop):
             display = run.display[s, t]
             if run.pause[s, t] > 0:
-                elapse(memory, run.pause[s, t], p)
+                elapse(memory, run.pause[s, t], p, work)
             if run.measured[s, t]:
                 predict(design, memory, display, p, work, run.prediction[s, t])
                 if run.baseline[s, t] >= 0:

@@ -30,7 +30,7 @@ _EACH_TRIAL = (
     "hazard",
     "novelty",
     "transfer",
-    "context_salience",
+    "spillover",
     "waiting",
     "completion",
     "memory",
@@ -133,13 +133,14 @@ class Structure(Learner):
     so patterns generalise by their similarity. Each rule has, for each situation k, a Kalman
     filter with weights w and covariance S, and a count n of its trials. On a trial with outcome y:
 
-        recognise   b ∝ [(1 − hazard) b + hazard n / Σn] (n here + transfer) / (n + transfer)
+        recognise   b ∝ [(1 − hazard) b + hazard √n / Σ√n] (n here + transfer) / (n + transfer)
         predict     max(w·x, 0), averaged over situations and rules
         compare     e = y − w·x and v = x'Sx + outcome_sd²
         infer       b ∝ b Normal(e; 0, v) P(an outcome comes, or none does | k)
-        update      w += b e Sx / v,  S += b (drift² diag(w²) − Sx x'S / v),  n += b
+        update      g = b + spillover (1 − b)
+                    w += g e Sx / v,  S += b drift² diag(w²) − g Sx x'S / v,  n += b
 
-    The next new situation counts as n = `novelty`, and starts from the weights that are believed
+    The next new situation counts as √n = `novelty`, and starts from the weights that are believed
     now. Each rule gains the likelihood summed over its situations. The defaults were tuned on the
     repaired track of `cuelab.benchmark`.
 
@@ -159,11 +160,11 @@ class Structure(Learner):
     hazard : float
         The chance that the situation changes, on each trial and in each hour.
     novelty : float
-        How readily a change is to a new situation, in trials' worth of familiarity.
+        How readily a change is to a new situation, where a familiar one counts as √n.
     transfer : float
         How readily a situation is recognised in another context, in trials' worth.
-    context_salience : float
-        The intensity of the context as a cue.
+    spillover : float
+        How much a familiar situation learns from trials that are put down to another.
     waiting : float
         How many trials' worth the wait before a trial teaches that the context brings nothing.
     completion : float
@@ -184,19 +185,19 @@ class Structure(Learner):
     source: ClassVar[str] = "cuelab's own model, not a published theory"
 
     prior_sd: Number = number(
-        0.324, 0, 10, usual=(0.1, 1), initial=True, fitted=True, about="First doubt of a weight."
+        0.339, 0, 10, usual=(0.1, 1), initial=True, fitted=True, about="First doubt of a weight."
     )
     change_sd: Number = number(
-        0.536, 0, 10, usual=(0.1, 2), initial=True, about="Doubt of a weight in a new situation."
+        0.465, 0, 10, usual=(0.1, 2), initial=True, about="Doubt of a weight in a new situation."
     )
     outcome_sd: Number = number(
-        0.356, 0.01, 10, usual=(0.15, 1), about="How far outcomes are taken to vary by chance."
+        0.377, 0.01, 10, usual=(0.15, 1), about="How far outcomes are taken to vary by chance."
     )
     drift: Number = number(
-        0.053, 0, 1, usual=(0.005, 0.3), about="A weight's change on a trial, as a share of it."
+        0.0253, 0, 1, usual=(0.005, 0.3), about="A weight's change on a trial, as a share of it."
     )
     configural_prior: Number = number(
-        0.147,
+        0.137,
         0,
         1,
         usual=(0.02, 0.8),
@@ -205,22 +206,26 @@ class Structure(Learner):
         about="The first belief that a compound is a pattern, not a sum.",
     )
     hazard: Number = number(
-        0.233, 0, 1, usual=(0.01, 0.6), about="The chance that the situation changes."
+        0.0161, 0, 1, usual=(0.003, 0.4), about="The chance that the situation changes."
     )
     novelty: Number = number(
-        0.107, 1e-12, 1000, usual=(0.01, 10), about="How readily a change is to a new situation."
+        0.488, 1e-12, 1000, usual=(0.01, 10), about="How readily a change is to a new situation."
     )
     transfer: Number = number(
-        0.002, 1e-6, 1e6, usual=(0.001, 1), about="How readily a situation fits another context."
+        0.00382,
+        1e-6,
+        1e6,
+        usual=(0.0005, 0.5),
+        about="How readily a situation fits another context.",
     )
-    context_salience: Number = number(
-        0.606, 0, 10, usual=(0.1, 1.5), about="The intensity of the context as a cue."
+    spillover: Number = number(
+        0.0749, 0, 1, usual=(0.005, 0.3), about="What a situation learns from another's trials."
     )
     waiting: Number = number(
-        6.29, 0, 1000, usual=(0.5, 15), about="Trials' worth of waiting in the context."
+        3.58, 0, 1000, usual=(0.3, 15), about="Trials' worth of waiting in the context."
     )
     completion: Number = number(
-        0.126, 0, 1, usual=(0.02, 0.5), about="The share of a prediction from recalled cues."
+        0.135, 0, 1, usual=(0.02, 0.5), about="The share of a prediction from recalled cues."
     )
     memory: Number = number(
         20.0, 0.01, 1e6, usual=(2, 60), about="Seconds over which an ended cue fades to 37%."
