@@ -56,12 +56,15 @@ class TrialRecord:
 
 
 def suited(task: Task, protocols: Collection[Protocol], unit: float) -> Task:
-    """`task`, with whatever it leaves to a design of these `protocols` filled in."""
+    """`task`, with whatever it leaves to a design of these `protocols` filled in.
+
+    With none, the trials are not known in advance, and may yet make an inhibitor.
+    """
     negative = False
     for protocol in protocols:
         for _, trial in protocol.trials:
             negative = negative or any(outcome.size < 0 for outcome in trial.outcomes)
-    inhibitor = any(map(can_make_an_inhibitor, protocols))
+    inhibitor = not protocols or any(map(can_make_an_inhibitor, protocols))
     return task.suited(unit, negative=negative, inhibitor=inhibitor)
 
 
@@ -183,7 +186,7 @@ class Environment:
         True
         """
         trials = parse_trials(trial) if isinstance(trial, str) else [trial]
-        if len(trials) > 1 or trials[0].count > 1:
+        if len(trials) > 1 or not isinstance(trials[0], Trial) or trials[0].count > 1:
             raise InputError(f"present gives one trial, such as A+, and not '{trial}'.")
         protocol = Protocol([self._phase_like(phase, trials, context)])
         (record,) = _records(self.driver(subject, protocol), subject)
@@ -205,6 +208,8 @@ class Environment:
 
     def driver(self, subject: Participant, protocol: Protocol, *, measure: bool = True) -> Driver:
         """What takes `subject` through `protocol`. With `measure`, it responds on each trial."""
+        if not isinstance(subject, Participant):
+            raise InputError('give a subject, such as cuelab.Subject(species="rat").')
         outcomes = subject.expect_outcomes(protocol, self.outcomes)
         schedule = Schedule(protocol, self.order, self.timing, outcomes, subject.trials_had)
         mind = _Translated(subject.mind, subject.mind.meet(schedule.displays, outcomes))

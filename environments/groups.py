@@ -5,11 +5,6 @@ from typing import Any
 
 import attrs
 
-from cuelab.environments.assignment import MAX_SUBJECTS as MAX_SUBJECTS
-from cuelab.environments.assignment import read_counterbalance as read_counterbalance
-from cuelab.environments.assignment import read_factors as read_factors
-from cuelab.environments.assignment import read_sizes as read_sizes
-from cuelab.environments.assignment import read_treatments as read_treatments
 from cuelab.protocols.design import GROUP, Phase, Protocol
 from cuelab.protocols.errors import (
     InputError,

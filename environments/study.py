@@ -8,15 +8,15 @@ import attrs
 import numpy as np
 
 from cuelab.environments import consistency
-from cuelab.environments.environment import Environment, suited
-from cuelab.environments.groups import (
+from cuelab.environments.assignment import (
     MAX_SUBJECTS,
     read_counterbalance,
     read_factors,
-    read_groups,
     read_sizes,
     read_treatments,
 )
+from cuelab.environments.environment import Environment, suited
+from cuelab.environments.groups import read_groups
 from cuelab.environments.individuals import Individuals
 from cuelab.environments.species import known_species, learner_for, task_for
 from cuelab.environments.spread import Spread, find_parameter, read_spreads

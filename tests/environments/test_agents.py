@@ -160,3 +160,17 @@ def test_a_broken_plugin_is_named_with_its_line(command, tmp_path):
     (tmp_path / "mine.py").write_text("import cuelab\n1 / 0\n")
     status, _, err = command("list", "--plugin", "mine.py")
     assert (status, "mine.py, line 2: ZeroDivisionError" in err) == (2, True)
+
+
+@pytest.mark.parametrize(("taught", "cue"), [("20A+ / 20AX-", "X"), ("8A=-1", "A")])
+def test_a_lone_subject_rates_an_inhibitor_below_zero(taught, cue):
+    subject = cuelab.Subject("rescorla-wagner", rng=1).learn(taught)
+    assert subject.probe(cue) < -0.2
+    assert subject.respond(cue) == pytest.approx(100 * subject.probe(cue))
+
+
+def test_an_environment_says_what_it_takes():
+    with pytest.raises(cuelab.InputError, match="give a subject"):
+        cuelab.Environment("A+").run("rat")
+    with pytest.raises(cuelab.InputError, match="one trial"):
+        cuelab.Environment().present(cuelab.Subject(), ["A+"])

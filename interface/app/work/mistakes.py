@@ -9,7 +9,7 @@ import attrs
 from cuelab.analysis.statistics.contrasts import Contrast
 from cuelab.app.work.form import Form, box_of
 from cuelab.app.work.sheet import FIRST_PHASE, NAME, SIZE, Position, Sheet
-from cuelab.environments.groups import MAX_SUBJECTS
+from cuelab.environments.assignment import MAX_SUBJECTS
 from cuelab.environments.settings import parse_value
 from cuelab.environments.study import Study
 from cuelab.learners.streams import seed_of
