@@ -102,8 +102,9 @@ def by_name(learners: Learners) -> dict[str, str | Learner]:
                 named[str(learner)] = learner
     if len(named) > MOST_LEARNERS:
         raise InputError(f"list up to {MOST_LEARNERS} learners, not {len(named)}.")
-    for learner in named.values():
-        _settings(learner)  # a mistyped name is an error, and not a learner that refuses
+    for learner in learners.values() if isinstance(learners, Mapping) else learners:
+        if learner != "all":
+            _settings(learner)  # a mistyped name is an error, and not a learner that refuses
     return named
 
 

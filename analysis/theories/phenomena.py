@@ -15,7 +15,7 @@ from cuelab.analysis.output.summary import provenance, title
 from cuelab.analysis.planning.pool import pool_size, work_for_one
 from cuelab.analysis.result import simulate
 from cuelab.analysis.statistics.significance import Test
-from cuelab.analysis.theories.compare import RIVALS, Learners, broken, by_name, every_kind, under
+from cuelab.analysis.theories.compare import RIVALS, Learners, broken, by_name, under
 from cuelab.analysis.theories.verdicts import (
     RULE,
     SMALLEST,
@@ -182,7 +182,7 @@ def phenomena(
     """
     seed = seed_of(rng)
     entries = _entries(names)
-    named = by_name(learners or list(dict.fromkeys([*FIRST, *RIVALS, *every_kind()])))
+    named = by_name(learners or list(dict.fromkeys([*FIRST, *RIVALS, "all"])))
 
     def rows_of(name: str) -> list[dict[str, str | float]]:
         # Designs, and not their sources' fitted settings, are what the learners are judged on.
