@@ -26,6 +26,11 @@ _STOPPED = (
 )
 
 
+def _skip(label: str, target: str) -> Tag:
+    """A button that only the keyboard meets, which saves it a walk through the design's cells."""
+    return tags.button(label, type="button", class_="press skip", data_skips=target)
+
+
 def layout() -> Tag:
     """The whole page, before any study is drawn in it."""
     tabs = [ui.nav_panel(page.title, page_ui(page.name, page), value=page.name) for page in PAGES]
@@ -37,6 +42,8 @@ def layout() -> Tag:
         ui.busy_indicators.use(spinners=False, pulse=False, fade=False),
         tags.div(_STOPPED, id="stopped", role="alert", hidden=True),
         tags.div(
+            _skip("Skip to the pages", "#tab .active"),
+            _skip("Skip to the learner and task", "aside select"),
             header_ui("header"),
             tags.main(editor_ui("editor"), ui.navset_underline(*tabs, id="tab")),
             controls_ui("controls"),

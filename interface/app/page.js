@@ -95,11 +95,13 @@ document.addEventListener("change", ({ target }) => {
   }
 });
 
-document.addEventListener("click", async ({ target }) => {
+document.addEventListener("click", async ({ target, detail: clicks }) => {
   const button = target.closest("button");
   if (!button || button.ariaDisabled === "true") return;
-  const { call, opens, confirm, then, fetch: address, name } = button.dataset;
+  if (clicks > 1 && button.closest(".job")) return; // a double click would start it, then cancel it
+  const { call, opens, skips, confirm, then, fetch: address, name } = button.dataset;
   if (opens) document.getElementById(opens).showModal();
+  if (skips) document.querySelector(skips).focus();
   if (address) await save(button, address, name);
   if (call && (!confirm || window.confirm(confirm))) {
     const next = callOf(button)[0] === "select" ? "#selected button" : then && `#${then}`;

@@ -56,7 +56,7 @@ def tick(label: str, call: Call, *, ticked: bool) -> Tag:
 
 def slider(call: Call, ends: tuple[float, float], step: float, value: float, label: str) -> Tag:
     """A slider with a `label`, at `value` between two `ends`, which moves by `step`."""
-    scale = {"min": ends[0], "max": ends[1], "step": step, "value": value}
+    scale: dict[str, TagAttrValue] = {"min": ends[0], "max": ends[1], "step": step, "value": value}
     return tags.input(_calls(call), scale, type="range", aria_label=f"{label} slider")
 
 

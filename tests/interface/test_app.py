@@ -247,6 +247,7 @@ def test_files_open_beside_the_work_and_a_typo_is_marked(page, address, tmp_path
     expect(page.locator("dialog img")).to_have_count(0)
 
 
+@pytest.mark.slow
 def test_a_cancelled_job_frees_its_worker_and_a_result_waits_for_the_user(page, address):
     start(page, address, "beckers2005-exp2", {"subjects": 2, "learner.particles": 30_000})
     power = visit(page, "Power")
@@ -300,6 +301,7 @@ def test_work_outlasts_a_reload_and_a_restart_and_a_link_opens_it(page, tmp_path
         start(page, address, "beckers2006-exp1", QUICK)
         assert study_of(page, tmp_path).contrasts == cuelab.load("beckers2006-exp1").contrasts
         visit(page, "Sweep")
+        menu(page, "Vary").select_option(label="trials.compound")
         press(page, "Run the sweep")
         expect(page.get_by_alt_text("Sweep of")).to_be_visible()
         cell = box(page, "subadditive-control, compound")
@@ -330,7 +332,7 @@ def test_from_a_workbook_of_ratings_to_a_sample_size(page, address, tmp_path):
     expect(visit(page, "Fit")).to_contain_text("Choose a file on the Data page")
     data = visit(page, "Data")
     page.set_input_files("#data-data", WORKBOOKS / "ratings.xlsx")
-    expect(data).to_contain_text("The first of 144 rows")
+    expect(data).to_contain_text("which has 144 rows")
     for role, column in {"subject": "Who", "cues": "Food", "response": "How likely"}.items():
         menu(page, role).select_option(column)
     box(page, "Keep rows").fill("Who!=101")
@@ -386,7 +388,14 @@ def test_the_keyboard_alone_opens_a_design_and_reaches_every_page(page, address)
     expect(more).to_be_focused()
     expect(box(page, "irrelevant-control, compound")).to_have_value("4AX+ [2 sessions]")
 
-    tab_to(page.get_by_role("tab", name="Groups"))
+    tab_to(page.get_by_role("button", name="Skip to the learner"), "Shift+Tab")
+    page.keyboard.press("Enter")
+    expect(menu(page, "Species")).to_be_focused()
+    tab_to(page.get_by_role("slider", name="drift SD"))
+    page.keyboard.press("ArrowLeft")
+    expect(page.get_by_role("button", name="Reset drift SD")).to_be_enabled()
+
+    tab_to(page.get_by_role("tab", name="Groups"), "Shift+Tab")
     pane = page.locator(".tab-pane.active")
     for tab in page.get_by_role("tab").all()[1:]:
         page.keyboard.press("ArrowRight")

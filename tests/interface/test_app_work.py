@@ -44,6 +44,7 @@ counterbalance = { A = ["tone", "click"], X = ["click", "tone"] }
 factors = { drug = { saline = ["a"], muscimol = ["b"] } }
 treatments = { b = { learner.beta = 0.1 } }
 figure = { title = "Mine" }
+fit = { parameters = ["learner.beta"], estimates = [0.5], draws = [[0.4], [0.6]] }
 data = { file = "ratings.csv", key = "key.csv", where = ["phase!=practice"] }
 [spread]
 learner.beta = { distribution = "uniform", low = 0.1, high = 0.5 }
@@ -360,11 +361,9 @@ def test_every_learner_shows_its_state(tmp_path, kind):
     assert ("particles" in view.offers["state"]) == (kind == "bayesian")
 
 
-def test_no_advice_that_a_page_can_show_names_an_option_of_the_command_line():
-    elsewhere = ("design.py", "saving.py", "sweep.py", "power.py", "contrasts.py", "recover.py")
+def test_advice_names_no_option_of_the_command_line():
     options = set()
     for folder in ("protocols", "environments", "analysis/data", "analysis/fitting"):
         for path in (ROOT / folder).rglob("*.py"):
-            for line in path.read_text("utf-8").splitlines() if path.name not in elsewhere else ():
-                options |= set(re.findall(r"--[a-z][\w-]+", for_the_page(line)))
+            options |= set(re.findall(r"--[a-z][\w-]+", for_the_page(path.read_text("utf-8"))))
     assert not options

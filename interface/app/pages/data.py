@@ -22,7 +22,7 @@ from cuelab.environments.cohort import Progress
 from cuelab.environments.study import Study
 from cuelab.protocols.errors import InputError
 
-ROWS_SHOWN = 8
+ROWS_SHOWN = 6
 _NAME = "data"
 _MAIN_ROLES = ("subject", "group", "phase", "session", "trial", "cues", "response")
 _NONE = "(none)"
@@ -43,9 +43,8 @@ class Pilot(NamedTuple):
 
     def by_name(self, error: InputError) -> InputError:
         """An `error` that calls the file by its name alone, as the user knows it."""
-        return InputError(
-            str(error).replace(self.reading.file or "", path_of(self.reading.file or "").name)
-        )
+        file = str(self.reading.file)
+        return InputError(str(error).replace(file, path_of(file).name))
 
 
 def _typed_reading(panel: Panel) -> Reading:
@@ -74,20 +73,24 @@ def pilot_of(panel: Panel) -> Pilot:
 
 def _controls(panel: Panel) -> None:
     offers = panel.last.offers if panel.last else {}
-    if len(offers.get("sheets", [])) > 1:
-        sheets = {"": "as found", **widgets.named(offers["sheets"]), "*": "all of them"}
-        panel.one("sheet", "Sheet", sheets)
-    columns = widgets.named(offers.get("columns", []))
-    for role in ROLES if columns else ():
-        found = offers.get(role, [])
-        is_chosen = bool(panel.chosen(f"role/{role}"))
-        if found or is_chosen or role in _MAIN_ROLES:
-            usual = "as found" if is_chosen else f"found: {found[0]}" if found else "not found"
-            panel.one(f"role/{role}", role, {"": usual, _NONE: "none", **columns})
+    # A choice that was made for an earlier file stays in its menu, so that it can be taken back.
+    sheets, sheet = offers.get("sheets", []), panel.chosen("sheet", "")
+    if len(sheets) > 1 or sheet:
+        options = widgets.named(["", *sheets, sheet]) | {"": "as found", "*": "all of them"}
+        panel.one("sheet", "Sheet", options)
+    for role in ROLES:
+        found, chosen = offers.get(role, []), panel.chosen(f"role/{role}", "")
+        if found or chosen or role in _MAIN_ROLES:
+            usual = f"found: {found[0]}" if found else "not found"
+            options = widgets.named(["", *offers.get("columns", []), chosen])
+            options |= {"": "as found" if chosen else usual, _NONE: "none"}
+            panel.one(f"role/{role}", role, options)
     panel.new_row()
     panel.text("where", "Keep rows", size=32, example="phase!=practice; Progress>=100")
     panel.text("columns", "Columns", size=28, example="cues=left+right, X=Q1_2")
     panel.text("codes", "Codes", size=32, example="response.f=rash, group.1=paired")
+    if panel.study.data.keys() - {"file", "key"}:
+        panel.new_row(widgets.hint("The study's own choices, under Other settings, apply too."))
 
 
 def _data(panel: Panel) -> Work:
@@ -102,7 +105,7 @@ def _data(panel: Panel) -> Work:
     for role, path in files.items():
         panel.add(widgets.hint(f"{role.capitalize()}: {path.name}"))
         panel.add(widgets.button("Remove", ["forget", role], aria_label=f"Remove the {role}"))
-    panel.new_row()
+    panel.new_row(widgets.hint("Check that each menu has the column that holds what it names."))
     _controls(panel)
     pilot = pilot_of(panel)
 
@@ -111,7 +114,7 @@ def _data(panel: Panel) -> Work:
             seen = preview(files["data"], pilot.reading)
         except InputError as error:
             raise pilot.by_name(error) from None
-        words: list[Element] = [Heading(f"The first of {seen.total:,} rows")]
+        words: list[Element] = [Heading(f"The top of the file, which has {seen.total:,} rows")]
         words.append([seen.columns, *(list(map(str, row)) for row in seen.rows[:ROWS_SHOWN])])
         problem = ""
         try:

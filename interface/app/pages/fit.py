@@ -15,6 +15,7 @@ from cuelab.app.work.form import Form
 from cuelab.app.work.views import View, saved_by
 from cuelab.app.work.worker import Work
 from cuelab.app.work.workspace import Workspace
+from cuelab.commands.options import words
 from cuelab.environments.cohort import Progress
 from cuelab.environments.study import Study
 from cuelab.learners.parts import Part
@@ -46,6 +47,11 @@ def _fit(panel: Panel) -> Work:
     paths = [*_paths("learner", *learners.values()), *_paths("task", panel.study.task)]
     free = panel.several("free", "Parameters to fit. With none ticked, the usual ones", paths)
     panel.new_row()
+    example = "learner.alpha.X, spread.learner.alpha"
+    free += words(panel.text("more", "More to fit: by cue, or a spread", size=32, example=example))
+    by_group = []
+    if len(panel.study.groups) > 1:
+        by_group = words(panel.text("by_group", "To differ by group", size=16, example=paths[0]))
     per_subject = panel.whether("alone", "Each subject alone")
     intervals = not panel.whether("quick", "Leave out the intervals, which is quicker")
 
@@ -57,6 +63,7 @@ def _fit(panel: Panel) -> Work:
             pilot.study,
             pilot.read(),
             free,
+            by_group=by_group,
             learners=learners,
             per_subject=per_subject,
             bootstrap=1000 if intervals else 0,
@@ -83,8 +90,8 @@ def _adopt(work: Workspace, kind: str) -> Reply:
         "spread/",
     )
     others = {box: text for box, text in work.form.boxes.items() if not box.startswith(own)}
-    words = {box: work.form[box] for box in ("name", "description", "citation", "contrasts")}
-    work.change(Form(fitted.sheet, {**others, **fitted.boxes, **words}))
+    typed = {box: work.form[box] for box in ("name", "description", "citation", "contrasts")}
+    work.change(Form(fitted.sheet, {**others, **fitted.boxes, **typed}))
     work.choose("power", "from", "study")
     return Reply(
         f"The study now has the {kind} fit, and Power works from it. Undo takes this back."

@@ -200,7 +200,7 @@ def page_server(
     async def file(request: Request) -> Response:
         return await _file(worker, request)
 
-    address = session.dynamic_route("file", file)
+    address = session.dynamic_route("file", file)  # type: ignore[arg-type]  # it may be async
 
     def start() -> None:
         now = plan_of(page, work, worker.view)
@@ -218,6 +218,8 @@ def page_server(
     @reactive.effect(priority=1)
     def follow() -> None:
         if not is_open():
+            if not page.button and worker.status.is_busy and plan().key != worker.status.key:
+                worker.cancel()  # nobody will see it, and it would slow the open page
             return
         now = plan()
         if now.work is not None and not page.button and now.key != worker.status.key:

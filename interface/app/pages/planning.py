@@ -83,7 +83,7 @@ def _sweep(panel: Panel) -> Work:
     study = panel.study
     examples = _settings(study)
     usual = [f"learner.{each.path}" for each, _ in study.learner.parameters() if each.fitted]
-    first = panel.one("first", "Vary", examples, next(reversed(usual), ""))
+    first = panel.one("first", "Vary", list(examples), next(reversed(usual), ""))
     grid = {first: panel.text(f"values/{first}", "Values", examples[first], size=22)}
     others = {"": "nothing else"} | {path: path for path in examples if path != first}
     if second := panel.one("second", "And vary", others):

@@ -83,7 +83,7 @@ def _table(sheet: Sheet, marks: Marks) -> TagList:
             row, column = where
             group = sheet.rows[row][NAME] if row else "phase"
             places.setdefault(message, []).append(f"{group}, {sheet.header[column]}")
-    said = [f"{' and '.join(cells[:4])}: {message}" for message, cells in places.items()]
+    said = [f"{'; '.join(cells[:4])}: {message}" for message, cells in places.items()]
     table = tags.div(tags.table(tags.tbody(*rows), class_="design"), class_="scrolls")
     return TagList(table, widgets.mistake("\n".join(said[:6])))
 

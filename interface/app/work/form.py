@@ -1,7 +1,9 @@
 """Everything that the user has typed about a study, and the study that it describes."""
 
+import json
 import tomllib
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, Self, TypeVar
 
 import attrs
@@ -22,6 +24,7 @@ from cuelab.protocols.grid import parse_grid
 WORDS = ("name", "description", "citation")
 _HAVE_CONTROLS = (
     *WORDS,
+    "fit",  # hundreds of numbers, which nobody should have to scroll past
     *("groups", "subjects", "species", "order", "seed", "contrasts", "learner", "task", "spread"),
 )
 _FOR_EVERY_KIND = ("outcome_unit", "configural", "bias_sd")  # no theory or task colours these
@@ -125,6 +128,7 @@ class Form:
             boxes[box] = as_text(spread.sd if is_plain else settings)
         others = tables.keys() - {*_HAVE_CONTROLS, "format", "version"}
         boxes["others"] = tomlkit.dumps({key: tables[key] for key in tables if key in others})
+        boxes["fit"] = json.dumps(tables["fit"]) if tables.get("fit") else ""
         return cls(sheet, boxes)
 
     @classmethod
@@ -210,4 +214,6 @@ class Form:
         task = self.tuned(self.usual_task())
         tables |= {name: self[name] for name in (*WORDS, "species", "order") if self[name].strip()}
         tables |= {"learner": learner, "task": task, "spread": self.spreads(learner, task)}
+        with suppress(ValueError):  # there is none
+            tables["fit"] = json.loads(self["fit"])
         return build(tables | {"seed": parse_value(self["seed"]), "contrasts": self.contrasts})

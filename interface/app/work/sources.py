@@ -134,7 +134,8 @@ def _typed_sheet(tables: Mapping[str, Any]) -> Sheet:
     groups = tables.get("groups", {})
     if isinstance(groups, str):
         groups = {GROUP: groups}
-    typed, stand_ins = {}, {}
+    typed: dict[tuple[str, str], str] = {}
+    stand_ins: dict[str, dict[str, object]] = {}
     for group, phases in groups.items():
         stand_ins[group] = {}
         for name, phase in _by_name(phases).items():
