@@ -249,22 +249,23 @@ def test_files_open_beside_the_work_and_a_typo_is_marked(page, address, tmp_path
 
 @pytest.mark.slow
 def test_a_cancelled_job_frees_its_worker_and_a_result_waits_for_the_user(page, address):
-    start(page, address, "beckers2005-exp2", {"subjects": 2, "learner.particles": 30_000})
+    start(page, address, "beckers2005-exp2", {"subjects": 2, "learner.particles": 200_000})
+    sweep = visit(page, "Sweep")
+    box(page, "Values").fill("0.1:1:2000")  # far longer than this test would wait
+    press(page, "Run the sweep")
+    expect(visit(page, "Learning curves").get_by_role("img")).to_be_visible()
+    page.get_by_role("tab", name="Sweep").click()
+    press(page, "Cancel")  # so it was running all the while
+    expect(sweep.get_by_role("status")).to_have_text("Cancelled.")
+    menu(page, "Learner").select_option("rescorla-wagner")
+    press(page, "Run the sweep")
+    expect(page.get_by_alt_text("Sweep of")).to_be_visible()
+
     power = visit(page, "Power")
     press(page, "Find the power")
     expect(power).to_contain_text("Choose a stated SD or the pilot data under Variability")
     menu(page, "Variability").select_option("sd")
     box(page, "Contrast's SD").fill("25")
-    box(page, "Group sizes").fill("4, 500")
-    press(page, "Find the power")
-    page.wait_for_selector("progress[value]")
-    expect(visit(page, "Learning curves").get_by_role("img")).to_be_visible()
-    page.get_by_role("tab", name="Power").click()
-    press(page, "Cancel")  # so it was running all the while
-    expect(power.get_by_role("status")).to_have_text("Cancelled.")
-
-    menu(page, "Learner").select_option("rescorla-wagner")
-    box(page, "Group sizes").fill("4, 48")
     press(page, "Find the power")
     visit(page, "Groups")
     expect(visit(page, "Power")).to_contain_text("The model predicts no effect")

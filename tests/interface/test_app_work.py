@@ -3,7 +3,6 @@
 import re
 import threading
 import time
-from pathlib import Path
 
 import attrs
 import pytest
@@ -26,7 +25,6 @@ from cuelab.app.work.workspace import Shelf
 from cuelab.environments.threads import stop_if_cancelled
 from cuelab.protocols import library
 
-WORKBOOKS = Path(__file__).with_name("workbooks")
 PAGE = {page.name: page for page in PAGES}
 EVERYTHING = """
 name = "Everything"
@@ -115,16 +113,19 @@ def test_every_parameter_of_every_learner_has_a_control(kind):
         assert f"/{parameter.path}&quot;]" in html or parameter.limits.low == parameter.limits.high
 
 
-def test_a_class_of_ones_own_just_appears():
+def test_a_class_of_ones_own_just_appears_and_its_faults_lock_nobody_out():
     @attrs.frozen(kw_only=True)
     class Stubborn(cuelab.Learner.named("rescorla-wagner")):
         kind = "stubborn"
         grudge: float = cuelab.number(0.5, 0, 1, about="How long it sulks.")
 
+        def check_design(self, protocols):
+            return 1 / self.grudge
+
     form = sources.blank().typed("learner", "stubborn").typed("learner/stubborn/grudge", "0.9")
     assert "How long it sulks." in str(Controls(form, check(form)).all())
     assert form.study().learner == Stubborn(grudge=0.9)
-    Stubborn.belief = property(lambda _: None)
+    assert "ZeroDivisionError" in check(form.typed("learner/stubborn/grudge", "0")).problem
     Stubborn.__abstractmethods__ = frozenset({"belief"})  # so that no other test meets it
 
 

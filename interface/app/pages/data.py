@@ -105,7 +105,9 @@ def _data(panel: Panel) -> Work:
     for role, path in files.items():
         panel.add(widgets.hint(f"{role.capitalize()}: {path.name}"))
         panel.add(widgets.button("Remove", ["forget", role], aria_label=f"Remove the {role}"))
-    panel.new_row(widgets.hint("Check that each menu has the column that holds what it names."))
+    panel.new_row(
+        widgets.hint("Which of the file's columns holds each of these? Only some are needed.")
+    )
     _controls(panel)
     pilot = pilot_of(panel)
 
@@ -118,7 +120,7 @@ def _data(panel: Panel) -> Work:
         words.append([seen.columns, *(list(map(str, row)) for row in seen.rows[:ROWS_SHOWN])])
         problem = ""
         try:
-            words += [Heading("As they were read"), *pilot.read().summary().elements]
+            words += pilot.read().summary().elements
         except InputError as error:  # the preview is what the user needs to mend it
             problem = str(error)
         offers = {role: [name] for role, name in seen.roles.items()}

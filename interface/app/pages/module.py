@@ -16,6 +16,7 @@ from cuelab.app import widgets
 from cuelab.app.pages.page import NotYet, Page, Panel
 from cuelab.app.window import Window, live_output, upload_input
 from cuelab.app.work.advice import for_the_page
+from cuelab.app.work.mistakes import unexpected
 from cuelab.app.work.views import PICTURE, View
 from cuelab.app.work.worker import Status, Work, Worker
 from cuelab.app.work.workspace import Workspace
@@ -55,6 +56,8 @@ def plan_of(page: Page, workspace: Workspace, last: View | None = None) -> Plan:
         return Plan(panel.contents, remark=str(reason), applies=False)
     except InputError as error:
         return Plan(panel.contents, error=str(error))
+    except Exception as error:  # it would close the window, and do so again at every reload
+        return Plan(panel.contents, error=unexpected(error))
     return Plan(panel.contents, panel.key, work, buttons=panel.after)
 
 

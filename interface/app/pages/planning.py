@@ -85,6 +85,7 @@ def _sweep(panel: Panel) -> Work:
     usual = [f"learner.{each.path}" for each, _ in study.learner.parameters() if each.fitted]
     first = panel.one("first", "Vary", list(examples), next(reversed(usual), ""))
     grid = {first: panel.text(f"values/{first}", "Values", examples[first], size=22)}
+    panel.new_row()
     others = {"": "nothing else"} | {path: path for path in examples if path != first}
     if second := panel.one("second", "And vary", others):
         grid[second] = panel.text(f"values/{second}", "Its values", examples[second], size=22)

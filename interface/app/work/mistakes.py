@@ -1,5 +1,6 @@
 """Find the boxes that a mistake is in. The messages are the library's own."""
 
+import logging
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -45,6 +46,12 @@ def complaint(attempt: Callable[[], object]) -> str:
     except InputError as error:
         return str(error)
     return ""
+
+
+def unexpected(error: Exception) -> str:
+    """Log an `error` of ours or of a plugin's, and put it in words for the page."""
+    logging.getLogger("cuelab").error("An unexpected error.", exc_info=error)
+    return f"an unexpected {type(error).__name__} stopped this: {error}"
 
 
 def _in_row(sheet: Sheet, row: int, columns: Sequence[int]) -> Marks:
@@ -131,6 +138,13 @@ def _in_boxes(form: Form, problem: str) -> Marks:
 
 def check(form: Form) -> Checked:
     """The study that a `form` describes, or where its mistakes are."""
+    try:
+        return _check(form)
+    except Exception as error:  # the form is saved, so the page must open for Undo to mend it
+        return Checked(None, {}, unexpected(error))
+
+
+def _check(form: Form) -> Checked:
     marks = in_sheet(form.sheet)
     if marks:
         return Checked(None, marks)

@@ -120,13 +120,9 @@ def _as_typed(path: Path, dialect: str | None) -> Form:
         return Form.of_tables(tables, _typed_sheet(tables))
     sheet = Sheet.of_grid(find_grid(read_rows(path)))
     cells = [sheet.rows[row][column] for row, column in sheet.filled]
-    if dialect != "cuelab" and (calmr.recognises(cells) or not _has_signs(cells)):
+    if dialect != "cuelab" and (calmr.recognises(cells) or not calmr.has_our_marks(cells)):
         raise InputError("the editor does not hold calmr's notation.")
     return Form.of_tables({"name": path.stem}, sheet)
-
-
-def _has_signs(cells: list[str]) -> bool:
-    return any(sign in cell for cell in cells for sign in "+?>")
 
 
 def _typed_sheet(tables: Mapping[str, Any]) -> Sheet:

@@ -1,6 +1,5 @@
 """A page's worker, which runs one job at a time and keeps what it found."""
 
-import logging
 import threading
 import time
 import zipfile
@@ -13,6 +12,7 @@ from typing import Literal, NamedTuple
 
 import attrs
 
+from cuelab.app.work.mistakes import unexpected
 from cuelab.app.work.storage import replace
 from cuelab.app.work.views import View
 from cuelab.environments.cohort import Progress
@@ -122,8 +122,7 @@ class Worker:
             request.error = str(error)
             request.state = "failed"
         except Exception as error:  # a fault of ours, or of a plugin's
-            logging.getLogger("cuelab").exception("A job failed.")
-            request.error = f"an unexpected {type(error).__name__} stopped this job: {error}"
+            request.error = unexpected(error)
             request.state = "failed"
 
     def _keep(self, view: View) -> None:
