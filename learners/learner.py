@@ -69,11 +69,14 @@ class Learner(Part, ABC):
         probe, can change any number.
     source : str
         Whom a methods paragraph cites for it.
+    tuned_on : str
+        Any data that its defaults were tuned on, which a table of scores must then mention.
     """
 
     notices: ClassVar[frozenset[str]] = frozenset({"intensity"})
     needs_design: ClassVar[bool] = False
     source: ClassVar[str] = ""
+    tuned_on: ClassVar[str] = ""
 
     outcome_unit: float = number(1.0, 1e-6, shared=True, about="The size of a standard outcome.")
     configural: bool = option(False, True, about="Each compound also presents a cue of its own.")

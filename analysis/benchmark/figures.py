@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from cuelab.analysis.benchmark.experiments import TRACKS, Experiment
-from cuelab.analysis.plots.style import GREY, colours, key, new_figure, plain, tidy
+from cuelab.analysis.plots.style import GREY, colours, new_figure, plain, tidy
 from cuelab.learners.streams import Array
 
 ACROSS = 5  # panels in a row
@@ -100,6 +101,7 @@ def data_beside_models(
             verdict = "shown" if row.shown else "not shown"
             ax.set_title(f"{plain(row.learner, 28)}\n{row.score:z.2f}, {verdict}", size=10)
         axes[1].set_ylabel("suppression ratio" if experiment.is_suppression else "prediction")
-        names = list(_series(experiment))
-        key(axes[columns - 1], "", names, colours(len(names)))
+    names = list(_series(tracks[0]))
+    handles = [Patch(color=shade) for shade in colours(len(names))]
+    figure.legend(handles, names, loc="outside right center", frameon=False)
     return figure

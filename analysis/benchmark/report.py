@@ -37,7 +37,6 @@ SCORE_NOTE = (
     "A score is a correlation with the data or a likeness of ratios, and 1 is best. An experiment "
     "is shown if every published difference has the right sign, by more than the margin."
 )
-TUNED_NOTE = "The structure learner was tuned on these experiments, so its scores flatter it."
 
 
 @attrs.frozen(slots=False, eq=False, repr=False)
@@ -52,7 +51,8 @@ class Benchmark(Reportable):
     cells
         Each published mean, as `data`, beside the `model`'s.
     totals
-        For each learner and track, the mean score and the experiments shown at both margins.
+        For each learner and track, the mean score and how many experiments are `shown` at
+        the margin of 0.01, and `clearly` at 0.05.
     remarks
         What a reader of the scores should know, such as a design that a learner refused.
     """
@@ -175,8 +175,8 @@ def benchmark(
     studies = under_each(load("A+", {"species": "rat"}), learners or USUAL)
     scores, cells, remarks = [], [], []
     for name, study in studies.items():
-        if study.learner.kind == "structure":
-            remarks.append(TUNED_NOTE)
+        if study.learner.tuned_on:
+            remarks.append(f"{name} was tuned on {study.learner.tuned_on}, which flatters it.")
         for experiment, model in _simulate(study.learner, seed):
             where = {"learner": name, "track": experiment.track, "experiment": experiment.name}
             verdict = {"score": 0.0, "shown": False, "clearly": False}

@@ -183,6 +183,7 @@ class Structure(Learner):
     belief = StructureBelief
     notices: ClassVar[frozenset[str]] = frozenset({"timeline", "delay", "intensity", "exposure"})
     source: ClassVar[str] = "cuelab's own model, not a published theory"
+    tuned_on: ClassVar[str] = "the benchmark's 30 experiments and some of the library's designs"
 
     prior_sd: Number = number(
         0.339, 0, 10, usual=(0.1, 1), initial=True, fitted=True, about="First doubt of a weight."
