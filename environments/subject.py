@@ -69,6 +69,7 @@ def _listed(trials: object) -> tuple[Trial, ...]:
     return tuple(listed)
 
 
+@lru_cache(maxsize=256)
 def _protocol_in(text: str, phase: str, role: str | None) -> Protocol | None:
     """The design in `text`, or None if it is only trials. A lone phase takes this name and role."""
     if not set(text) & set("|:["):
