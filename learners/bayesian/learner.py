@@ -311,7 +311,7 @@ class Bayesian(Learner):
             odds = [self.rule_prior.get(name, 1.0) for name in self.candidates]
         else:
             odds = list(self.rule_prior)
-        return np.array(odds) / sum(odds)
+        return np.asarray(np.divide(odds, sum(odds)))
 
     @property
     def needs_threshold(self) -> bool:
