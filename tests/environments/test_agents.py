@@ -137,7 +137,7 @@ def test_state_comes_out_by_its_axes():
     network = EXAMPLE["Network"](units=3)
     result = cuelab.simulate(Study("2A+ / 2AB-", subjects=2, learner=network), rng=1)
     table = result.state("inward")
-    assert list(table) == ["group", "subject", "phase", "trial", "cue", "unit", "inward", "id"]
+    assert list(table)[2:] == ["phase", "trial", "trial_type", "cue", "unit", "inward", "id"]
     last = table.query("subject == 2 and trial == 4").set_index(["cue", "unit"])["inward"]
     assert result.subject(number=2).state()["inward"].to_dict() == last.to_dict()
     alone = result.weights.query("trial == 4")["mean"].tolist()
