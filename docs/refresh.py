@@ -26,6 +26,9 @@ def main() -> None:
     save("blocking", cuelab.simulate("beckers2005-exp2", rng=1).plot(), 130)
     save("unblocking", cuelab.compare(study_on("tutorial.md"), rng=1).plot())
     save("recovery", cuelab.response_curves(cuelab.simulate(study_on("procedures.md"), rng=1)))
+    groups = {"paired": "10AB~ | 10A+ | B?", "unpaired": "10A~ / 10B~ | 10A+ | B?"}
+    linked = cuelab.simulate(cuelab.Study(groups, learner="heidi"), rng=1)
+    save("links", cuelab.links_plot(linked), 80)
     save("phenomena", cuelab.phenomena(rng=1).plot(), 80)
 
     found, page = cuelab.replicate(rng=1), DOCS / "replication.md"

@@ -41,6 +41,7 @@ SCORE_WORK = 5e7  # nanoseconds: a dearer learner gets fewer subjects
 ANSWERS = 2000  # in a group, behind an effect size
 EXHAUSTIVE = 400  # designs; a larger space is sampled and then climbed
 SAMPLE = 150
+LEADERS = 16  # designs that are scored in full after a first look
 MOST_CLIMBS = 30
 FRESH_RUNS = 8
 
@@ -169,19 +170,42 @@ class Goal:
         return list(dict.fromkeys(remarks))
 
 
-def _search(space: Space, goal: Goal, job: Job) -> dict[Point, float]:
-    """Score the first designs, then climb from the best until no neighbour is better."""
-    scores: dict[Point, float] = {}
+def _scored(
+    points: list[Point], space: Space, goal: Goal, job: Job, step: str
+) -> dict[Point, float]:
+    tasks = [(goal, space.groups(point), job.seed) for point in points]
+    return dict(zip(points, job.map(step, Goal.score, tasks), strict=True))
+
+
+def _best_first(scores: dict[Point, float]) -> list[Point]:
+    return sorted(scores, key=lambda point: -scores[point])
+
+
+def _search(space: Space, goal: Goal, job: Job) -> dict[Point, tuple[float, int]]:
+    """Each design that was tried, best first, with its score and the subjects behind that.
+
+    A first look with few subjects picks the leaders. They are scored in full, and the search
+    climbs from the best until no neighbour is better.
+    """
     points = space.first_points(job.seed)
+    few = max(pool_size(study, 0, SUBJECTS) for study in goal.studies)
+    rough: dict[Point, float] = {}
+    if len(points) > 2 * LEADERS and goal.subjects > 2 * few:
+        rough = _scored(points, space, attrs.evolve(goal, subjects=few), job, "first look")
+        points = _best_first(rough)[:LEADERS]
+
+    scores: dict[Point, float] = {}
     for climb in range(MOST_CLIMBS):
-        tasks = [(goal, space.groups(point), job.seed) for point in points]
-        found = job.map(f"search {climb}", Goal.score, tasks)
-        scores.update(zip(points, found, strict=True))
-        best = max(scores, key=scores.__getitem__)
+        scores |= _scored(points, space, goal, job, f"search {climb}")
+        best = _best_first(scores)[0]
         points = [point for point in space.neighbours(best) if point not in scores]
         if not points:
             break
-    return dict(sorted(scores.items(), key=lambda item: -item[1]))
+
+    tried = {point: (scores[point], goal.subjects) for point in _best_first(scores)}
+    for point in _best_first(rough):
+        tried.setdefault(point, (rough[point], few))
+    return tried
 
 
 def _judge(name: str, groups: dict[str, Protocol], goal: Goal, job: Job) -> dict[str, Any]:
@@ -209,7 +233,7 @@ class Design(Findings):
     Attributes
     ----------
     table
-        Every design tried, best first.
+        Every design tried, best first, with the number of `subjects` behind its score.
     study
         The study with the best design.
     judged
@@ -240,7 +264,7 @@ class Design(Findings):
             Heading("Judged on fresh random numbers"),
             table_of(self.judged),
             Heading("The leaders in the search"),
-            table_of(self.table.head(5)),
+            table_of(self.table.head(5).drop(columns="subjects")),
             "",
             *self.remarks,
             summary.provenance(self.seed),
@@ -309,10 +333,11 @@ def design(
         best = space.groups(next(iter(scores)))
         judged = [_judge("best", best, goal, job), _judge("as given", study.protocols, goal, job)]
         remarks = goal.remarks(best, job.seed)
-    tried = [
-        space.counts(p) | {"training trials": training_trials(space.groups(p)), "search score": s}
-        for p, s in scores.items()
-    ]
+    tried = []
+    for point, (score, subjects) in scores.items():
+        trials = training_trials(space.groups(point))
+        numbers = {"training trials": trials, "search score": score, "subjects": subjects}
+        tried.append(space.counts(point) | numbers)
     winner = attrs.evolve(study, groups=best)
     return Design(
         pd.DataFrame(tried),

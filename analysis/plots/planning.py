@@ -43,7 +43,7 @@ def power_curve(
 
 def design_figure(table: pd.DataFrame, judged: pd.DataFrame, goal: str) -> Figure:
     """The score of every design tried, against each free count."""
-    counts = list(table.columns[:-2])
+    counts = list(table.columns[: table.columns.get_loc("training trials")])
     axes = panels(len(counts), across=3, size=(4.4, 3.6), sharey=True)
     best = judged.iloc[0]
     for ax, count in zip(axes, counts, strict=True):

@@ -310,6 +310,7 @@ def test_design_finds_the_optimum_within_its_budget():
         blocking(20 - 2 * c, c) for c in range(1, 10)
     )
     assert found.judged["score"][0] != best["search score"]  # it was judged afresh
+    assert best["subjects"] > found.table["subjects"].iloc[-1]  # the losers had only a first look
 
 
 def test_design_separates_two_learners():
