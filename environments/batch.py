@@ -218,7 +218,7 @@ class _Picker:
             return array[np.arange(len(array))[:, None], self.columns]
         rest = array.shape[2:]
         picked = array.reshape(array.shape[0] * array.shape[1], *rest).take(self.flat, axis=0)
-        return picked.reshape(*self.columns.shape, *rest)
+        return np.asarray(picked.reshape(*self.columns.shape, *rest))
 
 
 def _criteria(visit: Visit) -> tuple[Array, Array]:

@@ -5,6 +5,7 @@ import gc
 import logging
 import signal
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 from typer import Exit, Option, Typer
@@ -39,7 +40,7 @@ def cuelab(
     """Virtual subjects for causal learning and conditioning. Try: cuelab run beckers2005-exp2"""
 
 
-for name, command in {
+COMMANDS: dict[str, Callable[..., None]] = {
     "run": running.run,
     "list": running.list_designs,
     "show": running.show,
@@ -53,7 +54,8 @@ for name, command in {
     "sweep": planning.sweep,
     "design": planning.design,
     "app": app.app,
-}.items():
+}
+for name, command in COMMANDS.items():
     commands.command(name)(with_plugins(command))
 
 

@@ -139,8 +139,10 @@ class Task(Part, ABC):
         plain = self.situated(self._situation._replace(before=0.0))
         none = plain.expect(np.zeros(value.shape))
         standard = plain.expect(np.where(value < 0, -1.0, 1.0))
-        beyond_midpoint = (response - (none + standard) / 2) * (standard - none)
-        right = np.where(value == 0, beyond_midpoint < 0, beyond_midpoint > 0)
+        midpoint, towards_outcome = (none + standard) / 2, standard - none
+        answer = (response - midpoint) * towards_outcome
+        outcome = (plain.expect(value) - midpoint) * towards_outcome
+        right = np.where(outcome > 0, answer > 0, answer < 0)
         if self._situation.offered is not None:
             right |= ~self._situation.offered
         return np.asarray(right.all(axis=-1))

@@ -69,6 +69,11 @@ def test_trials_to_criterion(species):
     np.testing.assert_allclose(result.responses["prediction"], 1 - (1 - rate) ** (2 * blocks))
 
 
+def test_a_small_outcome_lies_below_the_midpoint():
+    study = Study("4A=0.3 / 4B+ [until 100%]", learner="rescorla-wagner")
+    assert cuelab.simulate(study, rng=1).criteria["reached"].all()
+
+
 def test_a_criterion_counts_right_choices():
     result = simulate("A>E1 / B>E2 [until 100%] | A?", "null", task="choice", subjects=3000)
     assert_mean(result.criteria["blocks"], 4)  # both guesses are right one time in four
