@@ -105,7 +105,7 @@ class Part:
     @classmethod
     def known(cls) -> list[str]:
         """The names of this family's classes."""
-        return list(cls.kinds())
+        return sorted(cls.kinds())
 
     @classmethod
     def named(cls, kind: object) -> type[Self]:

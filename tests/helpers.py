@@ -9,9 +9,9 @@ from cuelab import Phase, Protocol, Trial
 ROOT = Path(__file__).parents[1]
 RIVALS = ["rescorla-wagner", "pearce-kaye-hall", "mackintosh", "van-hamme-wasserman"]
 
-BUILT_IN = [
+BUILT_IN = sorted(
     kind for kind, part in cuelab.Learner.kinds().items() if part.__module__.startswith("cuelab.")
-]
+)
 
 seeds = st.integers(0, 2**32)
 

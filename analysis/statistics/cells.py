@@ -184,14 +184,6 @@ def _ratio(total: Array, count: Array) -> Array:
     return np.asarray(np.divide(total, count, out=np.full(total.shape, np.nan), where=count > 0))
 
 
-def probe_cells(schedule: Schedule, group: str) -> tuple[list[Cell], Array]:
-    """A group's tests, by probe and then outcome, and the probe that each trial type belongs to."""
-    cells = Cells(schedule, group)
-    rows = cells.row_of_type
-    probe = np.searchsorted(np.unique(rows[schedule.tests]), rows)
-    return cells.tests, np.where(schedule.tests, probe, -1)
-
-
 def cell_means(group: Group, of: str = "response") -> dict[Cell, Array]:
     """Each subject's mean `response` or `prediction` on every test of a group."""
     totals = Totals.of(group, of)
