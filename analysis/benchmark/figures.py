@@ -88,7 +88,8 @@ def data_beside_models(
     columns = -(-count // rows)
     figure = new_figure(2.5 * columns + 2.2, len(tracks) * (2.2 * rows + 0.4) + 0.4)
     figure.suptitle(f"{_in_words(name)}\n{tracks[0].citation}")
-    for part, experiment in zip(figure.subfigures(len(tracks)), tracks, strict=True):
+    parts = figure.subfigures(len(tracks), squeeze=False)[:, 0]
+    for part, experiment in zip(parts, tracks, strict=True):
         part.suptitle(TRACK_TITLES[experiment.track], x=0.01, ha="left", weight="bold", size=10)
         axes = [tidy(part.add_subplot(rows, columns, place + 1)) for place in range(count)]
         _draw(axes[0], experiment, experiment.data)

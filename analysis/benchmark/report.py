@@ -88,11 +88,14 @@ class Benchmark(Reportable):
         return rows
 
     def _by_experiment(self) -> Table:
-        table = self.table
-        marked = table["score"].map("{:z5.2f}".format) + np.where(table["shown"], "*", " ")
-        both = marked.groupby([table["experiment"], table["learner"]], sort=False).agg(" ".join)
-        wide = both.unstack(sort=False)
-        return [["experiment", *wide.columns], *wide.reset_index().to_numpy().tolist()]
+        rows = [["experiment", *self.table["learner"].unique()]]
+        for name, scores in self.table.groupby("experiment", sort=False):
+            marks = []
+            for value, shown in zip(scores["score"], scores["shown"], strict=True):
+                marks.append(f"{value:z5.2f}{'*' if shown else ' '}")
+            both_tracks = map(" ".join, zip(marks[::2], marks[1::2], strict=True))
+            rows.append([str(name), *both_tracks])
+        return rows
 
     def plot(self, experiment: str | None = None) -> "Figure":
         """Draw all the scores, or one experiment's data beside each learner's.
