@@ -54,9 +54,9 @@ def save(size: int) -> None:
 
 
 def fit(size: int, *free: str, **options: Any) -> object:
-    settings = RIVAL | {"task.noise_sd": 10, "spread.learner.alpha": 0.05}
-    study = cuelab.load("12A+ / 12B- | 6AX+ / 6BY+ | X? / Y?", settings)
-    data = cuelab.simulate(study, rng=1, subjects=size).trials
+    study = cuelab.load("12A+ / 12B- | 6AX+ / 6BY+ | X? / Y?", RIVAL | {"task.noise_sd": 10})
+    varied = cuelab.load(study, {"spread.learner.alpha": 0.05})
+    data = cuelab.simulate(varied, rng=1, subjects=size).trials
     return cuelab.fit(study, data, ["learner.alpha", *free], rng=2, **options)
 
 

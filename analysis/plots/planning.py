@@ -29,7 +29,7 @@ def power_curve(
     ax.axhline(target, color=GREY, linestyle="--", linewidth=0.8, label=f"target, {target:g}")
     if recommended:
         ax.axvline(recommended, color=PALETTE[5], linestyle=":", label=f"reached at {recommended}")
-    ax.legend(frameon=False, loc="lower right")
+    ax.legend(frameon=False, loc="lower right" if table["power"].iloc[-1] > 0.4 else "center right")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.set(
         title=plain(f"Power of {contrast}", 60),

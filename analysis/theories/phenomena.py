@@ -141,13 +141,16 @@ class Scoreboard(Findings):
     def summary(self) -> Document:
         board = self.board
         tables = _named(board) if len(board.columns) <= MOST_NAMED else _lettered(board)
-        refusals = []
+        remarks = []
+        for kind, learner in Learner.kinds().items():
+            if learner.tuned_on and kind in board.columns:
+                remarks.append(f"{kind} was tuned on {learner.tuned_on}, which flatters it.")
         refused = self.table[self.table["verdict"] == "refused"].drop_duplicates("learner")
         for row in refused.to_dict("records"):
-            refusals.append(f"{row['learner']} refused {row['phenomenon']}: {row['reason']}")
+            remarks.append(f"{row['learner']} refused {row['phenomenon']}: {row['reason']}")
         rule = f"An effect is shown if the learner predicts each of its contrasts. {RULE}"
         heading = title("Learners by phenomena")
-        return Document(*heading, *tables, "", rule, *refusals, provenance(self.seed))
+        return Document(*heading, *tables, "", rule, *remarks, provenance(self.seed))
 
     def plot(self) -> "Figure":
         from cuelab.analysis.plots.theories import scoreboard

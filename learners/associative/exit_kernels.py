@@ -1,6 +1,6 @@
 """EXIT's shift of attention. Its ten small steps would be most of a trial's time in NumPy."""
 
-from cuelab.learners.bayesian.kernels.jit import kernel, stage
+from cuelab.learners.jit import kernel, stage
 from cuelab.learners.streams import Array
 
 SHIFTS = 10

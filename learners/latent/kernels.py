@@ -2,7 +2,7 @@
 
 import math
 
-from cuelab.learners.bayesian.kernels.jit import inline, kernel, stage
+from cuelab.learners.jit import inline, kernel, stage
 from cuelab.learners.latent.tallies import Assumptions, Tallies
 from cuelab.learners.streams import Array
 

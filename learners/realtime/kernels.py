@@ -1,6 +1,6 @@
 """The loops over a trial's ticks, compiled. The equations are those of `TD` and `KalmanTD`."""
 
-from cuelab.learners.bayesian.kernels.jit import inline, kernel
+from cuelab.learners.jit import inline, kernel
 from cuelab.learners.realtime.ticks import Ticks
 from cuelab.learners.streams import Array
 

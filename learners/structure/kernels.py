@@ -6,7 +6,7 @@
 import math
 from typing import Any, NamedTuple
 
-from cuelab.learners.bayesian.kernels.jit import inline, kernel, stage
+from cuelab.learners.jit import inline, kernel, stage
 from cuelab.learners.streams import Array
 from cuelab.learners.structure.memory import CONFIGURAL, RULES, SITUATIONS, Design, Memory
 

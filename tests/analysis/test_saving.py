@@ -160,7 +160,7 @@ def test_a_killed_run_leaves_nothing_for_long(command, name):
 
 
 CACHED = """
-from cuelab.learners.bayesian.kernels.jit import kernel
+from cuelab.learners.jit import kernel
 
 @kernel
 def double(x):

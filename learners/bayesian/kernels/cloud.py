@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import float32 as f32
 
-from cuelab.learners.bayesian.kernels.jit import inline, stage, template
 from cuelab.learners.bayesian.kernels.maths import child, copy, exp, fill, largest, log, sound
 from cuelab.learners.bayesian.kernels.resampling import choose_ancestors, gather, permutation
 from cuelab.learners.bayesian.kernels.rules import combine
 from cuelab.learners.bayesian.kernels.scratch import BEST, RESULT, Scratch, padded
 from cuelab.learners.bayesian.model import Answers, Lessons, Model
+from cuelab.learners.jit import inline, stage, template
 from cuelab.learners.streams import Array
 
 # What a cue's or a trial's random numbers are for.

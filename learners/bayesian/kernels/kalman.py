@@ -24,11 +24,11 @@ from cuelab.learners.bayesian.kernels.cloud import (
     trial_loop,
     update,
 )
-from cuelab.learners.bayesian.kernels.jit import inline, int64, kernel, stage
 from cuelab.learners.bayesian.kernels.maths import add_noise, child, fill
 from cuelab.learners.bayesian.kernels.rules import combine
 from cuelab.learners.bayesian.kernels.scratch import RESULT, SPARE, Scratch
 from cuelab.learners.bayesian.model import SUM, Answers, Lessons, Model
+from cuelab.learners.jit import inline, int64, kernel, stage
 from cuelab.learners.streams import Array
 
 TINY = 1e-30

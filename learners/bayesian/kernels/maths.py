@@ -11,7 +11,7 @@ from numpy import uint64 as u64
 from numpy.polynomial import Chebyshev, Polynomial
 
 from cuelab.learners import streams
-from cuelab.learners.bayesian.kernels.jit import inline, stage
+from cuelab.learners.jit import inline, stage
 from cuelab.learners.streams import GOLDEN, Array
 
 

@@ -19,11 +19,11 @@ from cuelab.learners.bayesian.kernels.cloud import (
     trial_loop,
     update,
 )
-from cuelab.learners.bayesian.kernels.jit import inline, int64, kernel, stage
 from cuelab.learners.bayesian.kernels.maths import add_noise, child, copy, fill, uniform
 from cuelab.learners.bayesian.kernels.rules import weigh
 from cuelab.learners.bayesian.kernels.scratch import BEST, RESULT, Scratch
 from cuelab.learners.bayesian.model import MAX, SUM, UNBOUNDED, Answers, Lessons, Model
+from cuelab.learners.jit import inline, int64, kernel, stage
 from cuelab.learners.streams import Array
 
 NODES = 6  # of the integral over hidden noise. It is unbiased, and particles average what is left

@@ -6,10 +6,10 @@ import numpy as np
 from numpy import uint32 as u32
 from numpy import uint64 as u64
 
-from cuelab.learners.bayesian.kernels.jit import int64, stage
 from cuelab.learners.bayesian.kernels.maths import copy, fill, log, mix, uniform
 from cuelab.learners.bayesian.kernels.scratch import LANES, padded
 from cuelab.learners.bayesian.model import RESAMPLING
+from cuelab.learners.jit import int64, stage
 from cuelab.learners.streams import GOLDEN, Array
 
 SYSTEMATIC, MULTINOMIAL, STRATIFIED, RESIDUAL = map(

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numpy import float32 as f32
 
-from cuelab.learners.bayesian.kernels.jit import inline, int64, kernel, stage
 from cuelab.learners.bayesian.kernels.maths import add_noise, child, copy, exp, fill, log, uniform
 from cuelab.learners.bayesian.kernels.scratch import BEST, MASS, RESULT, SPARE, TOP, TOTAL, Scratch
 from cuelab.learners.bayesian.model import LAPSE, LOGIC, MAX, SUM
+from cuelab.learners.jit import inline, int64, kernel, stage
 from cuelab.learners.streams import Array
 
 CHUNK = 1024  # points that an array from Python is cut into, to stay in the cache

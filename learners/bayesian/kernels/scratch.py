@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cuelab.learners.bayesian.kernels.jit import inline
+from cuelab.learners.jit import inline
 from cuelab.learners.streams import Array
 
 LANES = 16  # float32 numbers in the widest vector

@@ -22,13 +22,8 @@ _INNER = _OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 # To mypy a plain integer. To Numba a cast, which also stops it compiling a copy for each literal.
 int64 = cast(Callable[[Any], int], np.int64)
 
-# Numba's cache notices an edit to a kernel's own file only, so its name covers all that it uses.
-_FOLDER = Path(__file__).parent
-_SOURCES = [
-    *sorted(_FOLDER.glob("*.py")),
-    _FOLDER.parent / "model.py",
-    _FOLDER.parents[1] / "streams.py",
-]
+# Numba's cache notices an edit to a kernel's own file only, so its name covers all that it may use.
+_SOURCES = sorted(Path(__file__).parent.rglob("*.py"))
 _EDITION = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()[:8]
 
 
