@@ -24,7 +24,7 @@ from cuelab.analysis.fitting.free import (
     with_estimates,
 )
 from cuelab.analysis.fitting.likelihood import MANY_REPLICATES
-from cuelab.analysis.fitting.posterior import sample_posterior
+from cuelab.analysis.fitting.posterior import ENOUGH, ENOUGH_IF_SAMPLED, sample_posterior
 from cuelab.analysis.fitting.results import Fit
 from cuelab.analysis.fitting.sample import Sample
 from cuelab.analysis.fitting.uncertainty import DRAWS, Uncertainty
@@ -69,7 +69,8 @@ def _fit_one(
     notes = []
     if resamples and free and not per_subject:
         groups = pd.factorize(sample.people["group"])[0]
-        posterior = sample_posterior(shown.surface, shown.peaks, groups, resamples, rng)
+        enough = ENOUGH_IF_SAMPLED if shown.model.likelihood.sampled else ENOUGH
+        posterior = sample_posterior(shown.surface, shown.peaks, groups, resamples, rng, enough)
         if posterior.effective_size < FEW_DRAWS:
             notes.append(
                 "The intervals are rough, because the likelihood was hard to explore. "

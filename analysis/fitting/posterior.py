@@ -18,6 +18,7 @@ from cuelab.learners.streams import Array
 KERNELS = 12  # normals added in each round
 DRAWS = 24  # from each of them
 ENOUGH = 300  # the effective sample size at which sampling stops
+ENOUGH_IF_SAMPLED = 120  # the same, where the likelihood is itself a slow Monte Carlo estimate
 MOST_ROUNDS = 16
 EXPLORERS = 24  # climbs that look for the far ends of a ridge
 WIDE = 0.12  # a parameter's SD, as a share of its range, that suggests a ridge
@@ -189,7 +190,12 @@ def _resampled(groups: Array, resamples: int, rng: np.random.Generator) -> Array
 
 
 def sample_posterior(
-    surface: Surface, peaks: Peaks, groups: Array, resamples: int, rng: np.random.Generator
+    surface: Surface,
+    peaks: Peaks,
+    groups: Array,
+    resamples: int,
+    rng: np.random.Generator,
+    enough: int = ENOUGH,
 ) -> Posterior:
     """Draw from the posterior, with the log likelihood divided by the design effect.
 
@@ -205,6 +211,8 @@ def sample_posterior(
         How many bootstrap samples of the subjects may widen the intervals.
     rng : numpy.random.Generator
         The random numbers.
+    enough : int
+        The effective sample size at which to stop.
     """
     parameters = peaks.sets.shape[1]
     discount = design_effect(surface, peaks.best)
@@ -223,7 +231,7 @@ def sample_posterior(
         log_likelihood = np.concatenate([log_likelihood, surface(draws) / discount])
         log_weights = log_likelihood.sum(axis=1) - mixture.log_density(sets)
         weights = _normalised(log_weights, 3 * parameters + 3)
-        if done and _effective_size(weights) >= ENOUGH:
+        if done and _effective_size(weights) >= enough:
             break
         # New normals go where the weights are high, which is where the mixture is too thin.
         centres = sets[_systematic(_normalised(2 * log_weights, KERNELS), KERNELS)]

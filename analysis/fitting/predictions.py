@@ -1,5 +1,6 @@
 """What a learner predicts on one group's histories, under many sets of parameters at once."""
 
+import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -10,11 +11,11 @@ from cuelab.analysis.fitting.histories import Histories
 from cuelab.environments.driver import Driver
 from cuelab.environments.limits import check_memory
 from cuelab.environments.study import Study
-from cuelab.environments.threads import stop_if_cancelled
+from cuelab.environments.threads import cores, on_threads, stop_if_cancelled
 from cuelab.learners.learner import Runaway
 from cuelab.learners.streams import Array, Stream
 
-BYTES_AT_ONCE = 3e7
+BYTES_AT_ONCE = 1.6e7
 
 # By path, each parameter's value as `[set, history]`, or as `[set, 1]` if all share it.
 Values = Mapping[str, Array]
@@ -57,26 +58,31 @@ class Predictor:
 
         The `rows` of the replay each have `values` of their own.
         """
-        if len(rows) <= self.at_once:
-            stop_if_cancelled()
-            stream = Stream(self.stream.keys[rows])
-            visit = self.replay.of_subjects(rows).visit(stream)
-            individuals = self.study.individuals(self.group, stream, self.numbers[rows], values)
-            try:
-                belief = individuals.learner().new_belief(self.layout, stream.child("inference"))
-                task = self.study.suited_task
-                Driver(visit, belief, individuals, task, self.measured[rows]).run()
-            except Runaway:
-                if all((value == value[0]).all() for value in values.values()):
-                    visit.prediction[:] = np.nan
-                    return visit.prediction, visit.before
-            else:
-                return visit.prediction, visit.before
+        stream = Stream(self.stream.keys[rows])
+        visit = self.replay.of_subjects(rows).visit(stream)
+        individuals = self.study.individuals(self.group, stream, self.numbers[rows], values)
+        try:
+            belief = individuals.learner().new_belief(self.layout, stream.child("inference"))
+            Driver(visit, belief, individuals, self.study.suited_task, self.measured[rows]).run()
+        except Runaway:
+            if any((value != value[0]).any() for value in values.values()):
+                return self._in_parts(rows, values, parts=2, threads=1)  # to find which ran away
+            visit.prediction[:] = np.nan
+        return visit.prediction, visit.before
 
-        parts = []
-        for part in np.array_split(np.arange(len(rows)), 1 + max(1, len(rows) // self.at_once)):
-            parts.append(self._run(rows[part], {path: values[path][part] for path in values}))
-        prediction, before = zip(*parts, strict=True)
+    def _in_parts(
+        self, rows: Array, values: Mapping[str, Array], parts: int, threads: int
+    ) -> tuple[Array, Array]:
+        """The same, for some of the `rows` at a time."""
+
+        def run(part: Array) -> tuple[Array, Array]:
+            return self._run(rows[part], {path: values[path][part] for path in values})
+
+        if parts == 1:
+            stop_if_cancelled()
+            return self._run(rows, values)
+        answers = on_threads(run, np.array_split(np.arange(len(rows)), parts), threads)
+        prediction, before = zip(*answers, strict=True)
         return np.concatenate(prediction), np.concatenate(before)
 
     def __call__(self, values: Values, sets: int) -> Predictions:
@@ -90,7 +96,8 @@ class Predictor:
         by_row = {}
         for path, value in values.items():
             by_row[path] = np.repeat(value[distinct], len(self.numbers) // value.shape[1])
-        both = self._run(np.tile(self.numbers - 1, len(distinct)), by_row)
+        rows = np.tile(self.numbers - 1, len(distinct))
+        both = self._in_parts(rows, by_row, math.ceil(len(rows) / self.at_once), cores())
         shape = (len(distinct), self.replay.kind.size, -1)
         prediction = both[0].reshape(shape).take(self.trials, axis=1)
         mean = prediction.mean(axis=1) if self.replicates > 1 else prediction[:, 0]

@@ -52,7 +52,7 @@ def test_a_failed_save_keeps_the_work_and_prints_the_summary(
     assert "Seed" in failed.out
     assert list(contents()) == [".cuelab-sweep-unfinished.jsonl"]
 
-    monkeypatch.setattr("cuelab.analysis.jobs.cluster.LocalWorkers.submit", raising(KeyError))
+    monkeypatch.setattr("cuelab.analysis.jobs.local.LocalWorkers.submit", raising(KeyError))
     again = command(*SWEEP)
     assert again.out.startswith(failed.out)
     assert set(contents()) == {".cuelab.json", "sweep.csv", "sweep.txt", "sweep.png"}

@@ -65,7 +65,7 @@ def test_a_run_writes_its_files_and_they_rerun_to_the_same_numbers(command):
         (["renewal", "--set", "task.noise_sd=20"], "runs only from 0 to 1"),
         (["A>E1 / B+"], "name this one too"),
         (["9000A+", "--subjects", "1000000", "--set", "learner.particles=1000000"], "limit"),
-        (["beckers2005-exp2", "--subjects", "100000", "--out", "big"], "--tables"),
+        (["beckers2005-exp2", "--subjects=100000", "--tables=weights", "--out=big"], "--tables"),
     ],
 )
 def test_bad_input_gets_one_message_and_status_2(command, arguments, words):
@@ -116,8 +116,8 @@ def test_an_interrupted_run_leaves_the_folder_as_it_was(command, monkeypatch):
     before, write = contents("out"), folder.write_csv
 
     def interrupted(table, path):
-        write(table[:1], path)
-        if "sd" in table:
+        write(table, path)
+        if path.name == "weights.csv":
             raise KeyboardInterrupt
 
     monkeypatch.setattr(folder, "write_csv", interrupted)

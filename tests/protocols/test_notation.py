@@ -1,6 +1,6 @@
 import attrs
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import cuelab
@@ -89,14 +89,31 @@ def test_notation_round_trips(lists):
     assert parse_protocol(str(protocol)) == protocol
 
 
-@given(
-    phases,
-    st.sampled_from([None, *ORDERS]),
-    st.integers(1, 9),
-    st.sampled_from([None, "K", "box 2"]),
+few = st.integers(1, 4)
+repeats = st.one_of(
+    st.fixed_dictionaries({}, optional={"repeat": few, "sessions": few}),
+    st.fixed_dictionaries({"until": st.sampled_from([0.5, 0.875, 1])}, optional={"most": few}),
 )
-def test_a_printed_cell_reads_back(trials, order, repeat, context):
-    phase = Phase("p", trials, order=order, repeat=repeat, context=context)
+timings = st.fixed_dictionaries(
+    {}, optional={"cue": lengths | st.dictionaries(names, lengths), "gap": times, "iti": times}
+)
+phase_settings = st.fixed_dictionaries(
+    {},
+    optional={
+        "order": st.sampled_from(ORDERS),
+        "context": st.sampled_from(["K", "box 2"]),
+        "role": st.sampled_from(["pretraining", "training", "posttraining"]),
+        "delay": times,
+        "timing": timings,
+        "treatment": st.just({"learner.beta": 0.125, "task.noise_sd": 3}),
+    },
+)
+
+
+@given(phases, repeats, phase_settings)
+def test_a_printed_cell_reads_back(trials, repeats, settings):
+    assume("until" not in repeats or any(trial.kind == "feedback" for trial in trials))
+    phase = Phase("p", trials, **repeats, **settings)
     assert parse_phase("p", str(phase)) == phase
 
 
