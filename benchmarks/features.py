@@ -84,7 +84,7 @@ FEATURES: dict[str, tuple[Callable[[int], object], int, int]] = {
     "12 sessions of rates, with ANOVAs": (lambda size: rats(size).summary(anova=True), 24, 2400),
     "stepping and probing a `Subject` (trials)": (step, 50, 5000),
     "summary": (lambda size: str(cuelab.simulate(BECKERS, rng=1, subjects=size)), 24, 2400),
-    "all tables, figures and the report": (save, 24, 2400),
+    "the usual tables, figures and report": (save, 24, 2400),
     "`fit`, 36 trials each": (fit, 24, 1000),
     "`fit`, with a spread": (lambda size: fit(size, "spread.learner.alpha"), 24, 200),
     "`fit`, each subject": (lambda size: fit(size, per_subject=True), 4, 40),

@@ -18,6 +18,7 @@ ELSEWHERE = {
     "pip install .",
     'pip install ".[dev]"',
     'pip install ".[app]"',
+    'pip install ".[benchmarks]"',
     "pytest -n auto",
     "cuelab app",
 }
