@@ -215,10 +215,10 @@ class _Picker:
         if self.are_first:  # which needs no copy
             return array[:, : self.columns.shape[1]]
         if not array.flags.c_contiguous:
-            return array[np.arange(len(array))[:, None], self.columns]
+            return np.asarray(array[np.arange(len(array))[:, None], self.columns])
         rest = array.shape[2:]
         picked = array.reshape(array.shape[0] * array.shape[1], *rest).take(self.flat, axis=0)
-        return np.asarray(picked.reshape(*self.columns.shape, *rest))
+        return picked.reshape(*self.columns.shape, *rest)
 
 
 def _criteria(visit: Visit) -> tuple[Array, Array]:
