@@ -1,1 +1,1 @@
-"""Figures. Each function draws on the axes or figure given, or on a new one, and returns it."""
+"""Figures. A function that takes axes or a figure draws there, and otherwise on a new figure."""

@@ -99,7 +99,7 @@ def _numeric_first(table: pd.DataFrame, varied: list[str]) -> list[str]:
 
 
 def swept_means(table: pd.DataFrame, varied: list[str], measure: str) -> Figure:
-    """Each test's mean along the first numeric setting, with a panel for each of the others."""
+    """Each test's mean along the first numeric setting, in panels by the other settings."""
     x, *others = _numeric_first(table, varied)
     facets = _facets(table.assign(y=table["mean"], error=table["se"]), others)
     axes = panels(len(facets), across=2, size=(5.4, 3.6), sharey=True)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 
+from cuelab.analysis.plots.curves import weights_of
 from cuelab.analysis.plots.particles import cloud
 from cuelab.analysis.plots.style import PALETTE
 from cuelab.analysis.replications.claims import (
@@ -16,7 +17,6 @@ from cuelab.analysis.replications.claims import (
     Estimate,
     Replication,
     answers,
-    curve,
     paired_bars,
 )
 from cuelab.environments.study import Study
@@ -39,9 +39,9 @@ def _draw_orders(bench: Bench, axes: list[Axes]) -> None:
         for group, name in enumerate(ORDERS.groups):
             shade = PALETTE[group]
             for cue, dashes in (("A", "-"), ("X", "--")):
-                line = curve(exact, group, cue)[0]
+                line = weights_of(exact, group, cue)[0]
                 ax.plot(trial, line, dashes, color=shade, label=f"{cue}, {name}")
-                runs = curve(sampled, group, cue)
+                runs = weights_of(sampled, group, cue)
                 ax.errorbar(trial, runs.mean(axis=0), runs.std(axis=0), fmt=".", color=shade)
         ax.set(
             title=rule, xlabel="trial", ylabel="mean weight", xticks=trial[1::2], ylim=(-0.1, 1.1)

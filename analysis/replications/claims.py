@@ -7,7 +7,6 @@ import attrs
 import numpy as np
 from matplotlib.axes import Axes
 
-from cuelab.analysis.plots.curves import weights_of
 from cuelab.analysis.plots.style import PALETTE
 from cuelab.analysis.result import Result, simulate
 from cuelab.analysis.statistics.cells import all_cell_means, standard_error
@@ -125,11 +124,6 @@ def answers(result: Result, group: str = "main", of: str = "prediction") -> dict
         if cell.group == group:
             by_probe[cell.label] = runs
     return by_probe
-
-
-def curve(result: Result, group: int, cue: str) -> Array:
-    """A cue's weight, `[run, trial]`."""
-    return weights_of(result, group, cue)
 
 
 def paired_bars(ax: Axes, names: Sequence[str], series: Mapping[str, Array]) -> None:

@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from cuelab.analysis.plots.curves import band
+from cuelab.analysis.plots.curves import band, weights_of
 from cuelab.analysis.plots.style import PALETTE
 from cuelab.analysis.replications.claims import (
     BESIDE,
@@ -15,7 +15,6 @@ from cuelab.analysis.replications.claims import (
     Estimate,
     Replication,
     answers,
-    curve,
     first_runs,
     paired_bars,
 )
@@ -37,7 +36,7 @@ def _effect(result: Result) -> Estimate:
 
 def _curves(result: Result, ax: Axes, title: str, *, legend: bool = True) -> None:
     shown = first_runs(result)
-    weights = {cue: curve(shown, 0, cue) for cue in "ABC"}
+    weights = {cue: weights_of(shown, 0, cue) for cue in "ABC"}
     weights["BC"] = weights["B"] + weights["C"]
     for shade, (name, runs) in zip(PALETTE, weights.items(), strict=False):
         band(ax, runs, shade, name)

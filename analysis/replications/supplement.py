@@ -3,17 +3,9 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from cuelab.analysis.plots.curves import band
+from cuelab.analysis.plots.curves import band, weights_of
 from cuelab.analysis.plots.style import PALETTE
-from cuelab.analysis.replications.claims import (
-    BESIDE,
-    Bench,
-    Claim,
-    Estimate,
-    Replication,
-    answers,
-    curve,
-)
+from cuelab.analysis.replications.claims import BESIDE, Bench, Claim, Estimate, Replication, answers
 from cuelab.learners.streams import Array
 
 
@@ -82,7 +74,7 @@ def primacy(bench: Bench, axes: list[Axes]) -> list[Claim]:
         result = bench.run("primacy", 100, None, **learner)
         ends = {}
         for index, name in enumerate(result.study.groups):
-            runs = curve(result, index, "C")
+            runs = weights_of(result, index, "C")
             band(ax, runs, PALETTE[index], name)
             ends[name] = Estimate.of(runs[:, -1])
         ax.axhline(0, color="grey", linewidth=0.6)

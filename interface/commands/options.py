@@ -39,10 +39,6 @@ Contrast = Annotated[
 Free = Annotated[
     list[str] | None, Option(metavar="LIST", help="As in learner.alpha,learner.start=0:1.")
 ]
-Columns = Annotated[
-    list[str] | None,
-    Option(metavar="LIST", help="The data's own names, as in subject=ppt,response=rating."),
-]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler.")]
 
 
