@@ -152,7 +152,7 @@ def models(groups: list[Group]) -> pd.DataFrame:
 
 
 def subjects(groups: list[Group]) -> pd.DataFrame:
-    """Each subject's own parameters and stimuli, and its group's level of each factor."""
+    """Each subject's own parameters and stimuli, and any least effective sample size."""
     least = {group.name: group.judged.least_sample for group in groups}
     sampled = any(np.isfinite(sizes).any() for sizes in least.values())
 

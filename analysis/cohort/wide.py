@@ -40,8 +40,8 @@ def variable_names(texts: Iterable[str]) -> list[str]:
     return names
 
 
-def _heading(cell: Cell, label: str, *, beside_tests: bool, outcomes: int) -> str:
-    words = [cell.phase, label]
+def _heading(cell: Cell, *, beside_tests: bool, outcomes: int) -> str:
+    words = [cell.phase, cell.label]
     if outcomes > 1:
         words.append(cell.outcome)
     if cell.training and beside_tests:
@@ -82,9 +82,7 @@ def wide_table(
         conditions, key=lambda c: (phases.index(c.phase), c.training, cues[c.cues], c.outcome)
     ):
         beside_tests = cell.phase in tested
-        heading = _heading(
-            cell, cell.label, beside_tests=beside_tests, outcomes=len(study.outcomes)
-        )
+        heading = _heading(cell, beside_tests=beside_tests, outcomes=len(study.outcomes))
         columns.append((heading, conditions[cell]))
     names = variable_names(name for name, _ in columns)
     return pd.DataFrame({name: values for name, (_, values) in zip(names, columns, strict=True)})

@@ -181,7 +181,7 @@ def _json_rows(path: Path) -> list[Row]:
     if not isinstance(trials, list) or not all(isinstance(trial, dict) for trial in trials):
         raise InputError("this is not a JSON list of trials, as jsPsych saves. Save it as CSV.")
     header = list(dict.fromkeys(name for trial in trials for name in trial))
-    _check_size(len(trials), len(header))
+    check_size(len(trials), len(header))
     return _rows_of(header, ([trial.get(name) for trial in trials] for name in header))
 
 
@@ -192,7 +192,7 @@ def _spss_rows(path: Path) -> list[Row]:
     data = read_bytes(path)
     try:
         _, about = pyreadstat.read_sav(io.BytesIO(data), metadataonly=True)
-        _check_size(about.number_rows or 0, about.number_columns or 0)
+        check_size(about.number_rows or 0, about.number_columns or 0)
         frame, about = pyreadstat.read_sav(io.BytesIO(data))
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError):
         raise InputError("this is not an SPSS data file. Save it again as sav or CSV.") from None
@@ -216,6 +216,7 @@ def code_and_label(text: str) -> tuple[str, str]:
     return code, label
 
 
-def _check_size(rows: int, columns: int) -> None:
+def check_size(rows: int, columns: int) -> None:
+    """Refuse a table whose `rows` and `columns` make too many cells."""
     if rows * columns > MAX_CELLS:
         raise InputError(f"the table is too large. The limit is {MAX_CELLS:,} cells.")

@@ -8,13 +8,12 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from cuelab.analysis.data.formats import Page
+from cuelab.analysis.data.formats import Page, check_size
 from cuelab.analysis.data.log import Log
 from cuelab.analysis.data.text import each, is_number, spelling
 from cuelab.analysis.output.csv_writer import as_typed
 from cuelab.protocols.errors import InputError, listing
 from cuelab.protocols.sheets import Row
-from cuelab.protocols.workbooks import MAX_CELLS
 
 TOP = 50  # rows among which the header must stand
 
@@ -121,8 +120,7 @@ def join_pages(pages: list[Page], known: Iterable[str], log: Log) -> Table:
     length = sum(len(body) for *_, body in parts)
     if not length:
         raise InputError("there are no responses under the header.")
-    if length * len(names) > MAX_CELLS:
-        raise InputError(f"the table is too large. The limit is {MAX_CELLS:,} cells.")
+    check_size(length, len(names))
     grid = np.full((length, len(names) + 3), "", object)
     start = 0
     for page, columns, body in parts:

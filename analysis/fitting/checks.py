@@ -10,6 +10,7 @@ from cuelab.analysis.fitting.posterior import Posterior
 from cuelab.analysis.fitting.predictions import as_run
 from cuelab.analysis.fitting.scoring import Moments
 from cuelab.analysis.statistics import diagnostics
+from cuelab.analysis.statistics.cells import present
 from cuelab.analysis.statistics.contrasts import Contrast
 from cuelab.environments.study import Study
 from cuelab.learners.streams import Array
@@ -112,11 +113,11 @@ def contrast_table(data: Data, answered: pd.Index, model: Array) -> pd.DataFrame
     rows = []
     for text in data.study.contrasts:
         contrast = Contrast.parse(text, data.study)
-        real = [scores[~np.isnan(scores)] for scores in contrast.scores(in_data)]
+        real = [present(scores) for scores in contrast.scores(in_data)]
         if not all(map(len, real)):  # the data lack one of its cells
             continue
         test = contrast.test(real)
-        ideal = contrast.test([scores[~np.isnan(scores)] for scores in contrast.scores(in_model)])
+        ideal = contrast.test(contrast.scores(in_model))
         low, high = (np.nan, np.nan) if data.is_group_means else (test.low, test.high)
         verdict = _verdict(test.estimate, low, high, ideal.estimate)
         rows.append((contrast.text, test.estimate, low, high, ideal.estimate, verdict))

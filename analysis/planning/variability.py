@@ -8,6 +8,7 @@ from cuelab.analysis.data.answers import Data
 from cuelab.analysis.data.formats import DataSource
 from cuelab.analysis.data.reader import read_data
 from cuelab.analysis.data.reading import Reading
+from cuelab.analysis.statistics.cells import present
 from cuelab.analysis.statistics.contrasts import Contrast
 from cuelab.analysis.statistics.significance import Sample, pooled_sd
 from cuelab.environments.study import Study
@@ -52,7 +53,7 @@ def in_pilot(
             "a pilot needs a row for each subject, and these are means of groups. State the "
             "contrast's SD with --sd."
         )
-    complete = [each[~np.isnan(each)] for each in contrast.scores(data.cell_means())]
+    complete = [present(each) for each in contrast.scores(data.cell_means())]
     scores = [each for each in complete if len(each) > 1]
     sd = float(pooled_sd([Sample.of(each) for each in scores]))
     if not sd > 0:

@@ -10,7 +10,6 @@ import numpy as np
 from cuelab.analysis.statistics.bayes_factor import default_bayes_factor
 from cuelab.analysis.statistics.cells import Cell, present
 from cuelab.analysis.statistics.scores import MAX_LENGTH, MINUS, ScoreReader, split
-from cuelab.analysis.statistics.scores import named_cues as named_cues
 from cuelab.analysis.statistics.significance import SAME, Test, helmert, test_samples
 from cuelab.environments.study import Study
 from cuelab.learners.streams import Array

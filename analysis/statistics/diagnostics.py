@@ -25,7 +25,7 @@ ERRORS = 2.5  # standard errors, for how far a mean may be out
 
 
 def evidence_label(log_bayes_factor: float) -> str:
-    """The strength of evidence, in the words of Table 2.1 (after Kass and Raftery).
+    """The strength of evidence, as in Table 2.1 of Rojas (2010), after Kass and Raftery.
 
     >>> evidence_label(np.log(20))
     'strong'
@@ -33,15 +33,15 @@ def evidence_label(log_bayes_factor: float) -> str:
     return _LABELS[bisect.bisect_right(_CUTS, log_bayes_factor)]
 
 
-def log_ratios(group: Group, rule: int, baseline: int = 0) -> tuple[Array, Array]:
+def log_ratios(group: Group, rule: int) -> tuple[Array, Array]:
     """Each subject's log evidence ratio over the evidence phases, and the threshold it must pass.
 
-    The threshold is the prior log odds against `rule`, and with two slots the ratio that
-    single-cue trials alone would give.
+    The ratio is of `rule` to the first rule. The threshold is the prior log odds against `rule`,
+    and with two slots the ratio that single-cue trials alone would give.
     """
     evidence = group.by_rule("evidence")[:, -1]
     threshold = group.by_rule("threshold")[:, -1]
-    return evidence[:, rule] - evidence[:, baseline], threshold[:, rule] - threshold[:, baseline]
+    return evidence[:, rule] - evidence[:, 0], threshold[:, rule] - threshold[:, 0]
 
 
 def verdict(log_bayes_factor: float, rule: str, against: str) -> tuple[str, str]:

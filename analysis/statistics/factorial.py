@@ -38,6 +38,8 @@ class AnovaEffect:
         The sample that each group is in: its combination of the levels between subjects.
     contrasts
         `[contrast, sample]`: what the effect compares between subjects.
+    constant
+        `[score]`: what is added to every subject's scores.
     """
 
     text: str
