@@ -1,1 +1,1 @@
-"""Where subjects learn: tasks, schedules, studies and their files, and the cohort run."""
+"""Subjects and where they learn: tasks, schedules, studies and their files, and cohorts."""

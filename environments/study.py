@@ -27,7 +27,7 @@ from cuelab.learners.parameters import Number
 from cuelab.learners.parts import Parameter
 from cuelab.learners.streams import Array, Seed, Stream, seed_of
 from cuelab.protocols.design import Protocol, known_order
-from cuelab.protocols.errors import InputError, find, place, whole_number
+from cuelab.protocols.errors import InputError, as_list, find, place, whole_number
 from cuelab.protocols.markup import html_table
 from cuelab.protocols.printing import design_table
 from cuelab.protocols.roles import named_outcomes
@@ -43,7 +43,7 @@ def _text(value: object) -> str:
 
 
 def _contrasts(value: Any) -> tuple[str, ...]:
-    listed = value if isinstance(value, list | tuple) else [value]
+    listed = as_list(value)
     if not all(isinstance(text, str) for text in listed):
         raise InputError(f'contrasts must be a list of text, such as ["K - X"], not {value!r}.')
     return tuple(listed)

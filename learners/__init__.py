@@ -1,1 +1,1 @@
-"""Who learns: rules, beliefs, policies, the Bayesian and associative learners, and `Subject`."""
+"""Theories of learning, with a folder for each family, and the beliefs that they start."""

@@ -1,4 +1,4 @@
-"""The "bins" method of §3.4: a cluster's posterior as a table of probabilities."""
+"""The "bins" method of Rojas (2010, §3.4): a cluster's posterior as a table of probabilities."""
 
 import functools
 import math

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self
 import attrs
 import numpy as np
 
+from cuelab.learners.bayesian.bins import MAX_BINS
 from cuelab.learners.bayesian.candidates import Candidates
 from cuelab.learners.bayesian.costs import grid_cost, kalman_cost, particle_cost
 from cuelab.learners.bayesian.model import RESAMPLING, UNBOUNDED, Model
@@ -138,7 +139,7 @@ class Bayesian(Learner):
     resampling: str = option(*RESAMPLING, about="How particles are resampled.")
     ess_threshold: Number = number(1.0, 0, 1, initial=True, about="When particles are resampled.")
     bins: int | None = number(
-        None, 4, 2000, whole=True, shared=True, about="For each cue of a grid."
+        None, 4, MAX_BINS, whole=True, shared=True, about="For each cue of a grid."
     )
     prior: str = option("normal", "uniform", about="A uniform prior needs bounds.")
     prior_mean: ByCue = number(

@@ -1,4 +1,4 @@
-"""The sources' sets of parameters."""
+"""Named sets of parameters. Tables and sections are those of Rojas (2010)."""
 
 from typing import Any
 

@@ -1,1 +1,1 @@
-"""The compiled leaves. They allocate nothing, hold no lock, and work on rows of particles."""
+"""Compiled inference, which `filters` calls. A kernel allocates nothing and holds no lock."""

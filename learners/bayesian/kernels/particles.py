@@ -1,4 +1,4 @@
-"""The particle filter of §4.3.2: drift, weigh by P(outcome | weights), resample."""
+"""The particle filter of Rojas (2010, §4.3.2): drift, weigh by P(outcome | weights), resample."""
 
 from typing import Any
 

@@ -12,9 +12,7 @@ from cuelab.learners.bayesian.model import RESAMPLING
 from cuelab.learners.jit import int64, stage
 from cuelab.learners.streams import GOLDEN, Array
 
-SYSTEMATIC, MULTINOMIAL, STRATIFIED, RESIDUAL = map(
-    RESAMPLING.index, ("systematic", "multinomial", "stratified", "residual")
-)
+SYSTEMATIC, STRATIFIED, RESIDUAL = map(RESAMPLING.index, ("systematic", "stratified", "residual"))
 POINT = u64(32)  # expected offspring are fixed-point numbers with this many bits of fraction
 ONE = 2.0**32
 FRACTION = u64(2**32 - 1)
@@ -76,7 +74,7 @@ def choose_ancestors(
         for i in range(count - 1):
             reach += offspring[i]
             starts[(reach + (mix(key + (reach >> POINT) * GOLDEN) >> POINT)) >> POINT] = i + 1
-    else:
+    else:  # residual or multinomial
         keep = ~FRACTION if scheme == RESIDUAL else u64(0)
         _scatter(offspring, keep, key, out.view(np.float32), starts)
     _running_maximum(marks, bits.view(u32), out[:count])
