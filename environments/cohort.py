@@ -79,12 +79,13 @@ def run_cohort(
     threads = cores() if threads is None else whole_number("threads", threads, 1, 1024)
     check_rows(wholes, detail)
     loads = [load_of(whole, detail) for whole in wholes]
-    work = sum(len(whole) * load.work for whole, load in zip(wholes, loads, strict=True))
-    check_work(work)
+    groups = list(zip(wholes, loads, strict=True))
+    check_work(sum(load.for_group(len(whole)) for whole, load in groups))
 
+    work = sum(len(whole) * load.work for whole, load in groups)  # threads cannot share overhead
     threads = min(threads, max(1, int(work / THREAD_WORK)))
     batches = []
-    for whole, load in zip(wholes, loads, strict=True):
+    for whole, load in groups:
         batches += _split(whole, load, threads)
     spare = max(1, threads // len(batches))  # with too few subjects, their rules share the cores
     results = on_threads(lambda batch: run_batch(batch, detail, rerun, spare), batches, threads)

@@ -18,7 +18,12 @@ class Load(NamedTuple):
     """How a group is best cut up, and what it then takes."""
 
     batch_size: int
-    work: float  # nanoseconds for each subject
+    work: float  # nanoseconds for each subject, in a full batch
+    overhead: float  # nanoseconds for each batch, of which `work` has a subject's share
+
+    def for_group(self, subjects: int) -> float:
+        """The nanoseconds for so many `subjects`. Too few to fill a batch pay all its overhead."""
+        return subjects * self.work + self.overhead * max(0, 1 - subjects / self.batch_size)
 
 
 def table_rows(batch: Batch, detail: Detail) -> int:
@@ -62,7 +67,8 @@ def load_of(batch: Batch, detail: Detail) -> Load:
     usual = min(BATCH_BYTES / memory, BATCH_WORK / work)
     worth_the_overhead = min(LARGEST_BATCH_BYTES / memory, 4 * cost.overhead * trials / work)
     size = max(1, int(usual), int(worth_the_overhead))
-    return Load(size, work + cost.overhead * trials / size)
+    overhead = cost.overhead * trials
+    return Load(size, work + overhead / size, overhead)
 
 
 def check_rows(batches: list[Batch], detail: Detail) -> int:
@@ -80,7 +86,7 @@ def check_rows(batches: list[Batch], detail: Detail) -> int:
 
 def work_of(batches: list[Batch], detail: Detail = "responses") -> float:
     """Roughly how many nanoseconds of one core a plan needs."""
-    return sum(load_of(batch, detail).work * len(batch) for batch in batches)
+    return sum(load_of(batch, detail).for_group(len(batch)) for batch in batches)
 
 
 def check_work(work: float) -> None:

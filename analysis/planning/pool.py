@@ -17,7 +17,7 @@ from cuelab.analysis.statistics.contrasts import Contrast
 from cuelab.analysis.statistics.factorial import AnovaEffect
 from cuelab.environments.batch import Batch
 from cuelab.environments.cohort import run_cohort
-from cuelab.environments.limits import work_of
+from cuelab.environments.limits import load_of
 from cuelab.environments.study import Study
 from cuelab.environments.threads import stop_if_cancelled
 from cuelab.environments.visit import respond
@@ -52,7 +52,8 @@ def all_alike(study: Study) -> bool:
 
 def work_for_one(study: Study) -> float:
     """Roughly the nanoseconds that the learner takes for one subject in every group."""
-    return work_of([Batch.of(study, group, 0, range(1)) for group in study.groups])
+    batches = [Batch.of(study, group, 0, range(1)) for group in study.groups]
+    return sum(load_of(batch, "responses").work for batch in batches)
 
 
 def pool_size(study: Study, work: float, most: int) -> int:

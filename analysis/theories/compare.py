@@ -31,7 +31,6 @@ RIVALS: tuple[str, ...] = (
     "pearce-kaye-hall",
     "mackintosh",
     "van-hamme-wasserman",
-    "pearce",
 )
 MOST_LEARNERS = 40
 ACROSS = 6  # learners in one table of a summary

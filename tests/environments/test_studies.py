@@ -109,3 +109,12 @@ def test_a_run_records_a_seed_that_repeats_it():
     first = cuelab.simulate("4A+")
     assert first.responses.equals(cuelab.simulate("4A+", rng=first.seed).responses)
     assert first.seed != cuelab.simulate("4A+", rng=np.random.default_rng(1)).seed
+
+
+def test_a_few_subjects_are_not_taken_for_cheap():
+    # Each trial is a step in Python, whose cost two subjects pay as fully as two hundred.
+    def work(subjects):
+        study = cuelab.Study("1000A+ / 1000AB-", learner="rescorla-wagner", subjects=subjects)
+        return work_of(plan(study, 1))
+
+    assert work(2) > work(200) / 3
