@@ -163,7 +163,7 @@ def benchmark(
     ----------
     learners
         Names such as ``"rescorla-wagner+configural"``, which have their defaults for rats, or a
-        table of `Learner`s by any names.
+        table of learners by any names.
     rng
         A seed or a NumPy generator. It matters only to learners that draw random numbers.
     progress

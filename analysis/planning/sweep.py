@@ -175,9 +175,10 @@ class Sweep(Findings):
         if self.contrast:
             elements += self._contrast_at_each_point()
         else:
-            means = self.table.filter(
-                [*self.varied, "group", "phase", "session", "cues", "mean", "se"]
-            )
+            where = ["group", "phase", "session", "cues", "outcome"]
+            means = self.table.filter([*self.varied, *where, "mean", "se"])
+            if means["outcome"].nunique() == 1:
+                means = means.drop(columns="outcome")
             elements += [table_of(means), ""]
         return Document(*elements, *self.remarks, summary.provenance(self.seed))
 

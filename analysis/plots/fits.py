@@ -63,10 +63,12 @@ def data_over_model(means: pd.DataFrame, measure: str) -> Figure:
     if tests:
         learners = list(dict.fromkeys(means["learner"]))
         key(axes[min(len(tests), 2) - 1], "model", learners, colours(len(learners)))
+    count = len(tests) + len(training)
     caption(
         axes[0],
         "Points: the data's mean ± 1 SE. Lines: the fitted model.\n"
         "Bands: where the model expects the means of 95% of such samples.",
+        [f"First {MOST} of {count} panels."] if count > MOST else [],
     )
     return figure_of(axes[0])
 

@@ -94,6 +94,14 @@ def _facets(table: pd.DataFrame, by: list[str]) -> list[tuple[str, pd.DataFrame]
     return facets
 
 
+def _facets_left_out(table: pd.DataFrame, by: list[str]) -> list[str]:
+    """What a caption must say if `_facets` has no room for them all."""
+    count = table.groupby(by).ngroups if by else 1
+    if count < MOST_PANELS:
+        return []
+    return [f"First {MOST_PANELS - 1} of {count} panels."]
+
+
 def _numeric_first(table: pd.DataFrame, varied: list[str]) -> list[str]:
     return sorted(varied, key=lambda name: table[name].dtype.kind not in "iuf")
 
@@ -107,7 +115,7 @@ def swept_means(table: pd.DataFrame, varied: list[str], measure: str) -> Figure:
         by = [name for name in ("group", "phase", "session", "outcome", "cues") if name in table]
         _lines(ax, part, x, by)
         ax.set(title=title, ylabel=plain(measure))
-    caption(axes[0], "Mean ± 1 SE.")
+    caption(axes[0], "Mean ± 1 SE.", _facets_left_out(table, others))
     return figure_of(axes[0])
 
 
@@ -130,5 +138,5 @@ def swept_contrast(table: pd.DataFrame, varied: list[str], contrast: str, measur
     text = "Error bars: 95% interval." if error.notna().any() else "Predicted differences."
     if maps:
         text += " Dots: where the contrast holds."
-    caption(ax, text)
+    caption(ax, text, _facets_left_out(table, others[1:]))
     return figure_of(ax)

@@ -8,6 +8,7 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
 from cuelab.analysis.plots.groups import group_comparison
+from cuelab.analysis.plots.selection import ERRORS, Selection
 from cuelab.analysis.plots.style import PALETTE, axes_or_new, caption, figure_of, key, panels, plain
 from cuelab.analysis.result import Result
 
@@ -32,7 +33,8 @@ def side_by_side(results: Mapping[str, Result], title: str) -> Figure:
         ax.yaxis.label.set_visible(ax.get_subplotspec().is_first_col())  # type: ignore[union-attr]
         limits += ax.get_ylim()
     axes[0].set_ylim(min(limits), max(limits))
-    caption(axes[0], "Bars: mean ± 1 SE. Points: subjects.")
+    error = Selection.of(next(iter(results.values())).study).error
+    caption(axes[0], f"Bars: mean {ERRORS[error]}. Points: subjects.")
     figure_of(axes[0]).suptitle(plain(title, 80))
     return figure_of(axes[0])
 

@@ -60,7 +60,8 @@ class Choice(Task):
     def _measured(self) -> str:
         stated = []
         for name in ("slope", "bias", "lapse", "none"):
-            if value := getattr(self, name):
+            value = getattr(self, name)
+            if value != self.fields()[name].default:
                 stated.append(f", {name} {value:.3g}")
         rule = f"softmax at a temperature of {self.temperature:.3g}"
         if self.mapping == "luce":

@@ -105,19 +105,6 @@ class Values(Belief[Theory]):
         level = self.features.measured[trial.display]
         return np.asarray(np.einsum("sfo,sf->so", weight, level))
 
-    def time_course(self, trial: Presentation) -> Array:
-        """V(t) as `[subject, outcome, tick]`, with no learning. It is 0 once a trial has ended."""
-        ticks = self.features.ticks
-        length = (ticks.last - ticks.first)[trial.display]
-        course = np.zeros((*self.weight.shape[:2], length.max()))
-        for display in np.unique(trial.display):
-            shown = trial.display == display
-            weight = self.weight[shown]
-            for tick, row in enumerate(range(ticks.first[display], ticks.last[display])):
-                active = slice(ticks.start[row], ticks.start[row + 1])
-                course[shown, :, tick] = weight[..., ticks.feature[active]] @ ticks.level[active]
-        return course
-
     def observe(self, trial: Presentation) -> None:
         """Time passes and nothing comes, which these theories cannot tell from an omission."""
         self.learn(trial)

@@ -131,7 +131,7 @@ class Structure(Learner):
     A pattern of cues c becomes features x under each of two rules. The elemental rule has x = c,
     so cues add up. The configural rule has each cue, and √2 times each pair's product, over |c|²,
     so patterns generalise by their similarity. Each rule has, for each situation k, a Kalman
-    filter with weights w and covariance S, and a count n of its trials. On a trial with outcome y:
+    filter with weights w and covariance S, and a count n of its trials. On a trial with outcome y::
 
         recognise   b ∝ [(1 − hazard) b + hazard √n / Σ√n] (n here + transfer) / (n + transfer)
         predict     max(w·x, 0), averaged over situations and rules

@@ -318,3 +318,10 @@ def test_design_separates_two_learners():
     found = cuelab.design("backward-blocking", {"elemental": [0, 8]}, separate=learners, rng=1)
     assert found.table["elemental"].tolist() == [8, 0]
     assert found.table["search score"][1] < 1e-9
+
+
+def test_a_sweep_names_its_outcomes_and_the_panels_that_it_leaves_out():
+    study = Study("4A>rash / 4B>fever", learner=RW)
+    found = cuelab.sweep(study, {"learner.alpha": [0.1, 0.2], "learner.beta": "0.1:1:10"}, rng=1)
+    assert "fever" in str(found.summary())
+    assert "of 10 panels" in found.plot().get_supxlabel()

@@ -80,3 +80,8 @@ def test_the_plot_of_links_shows_each_phase_and_its_strengths():
     assert [text.get_text() for text in first.texts].count("0.16") == 2  # 0.4 × 0.4, each way
     with pytest.raises(cuelab.InputError, match="Use heidi"):
         links_plot(cuelab.simulate(cuelab.Study("A+", learner="pearce")))
+
+
+def test_a_comparisons_caption_names_its_error_bars():
+    study = cuelab.load("2A+", {"figure.error": "sd"})
+    assert "± 1 SD" in cuelab.compare(study, ["null"], rng=1).plot().get_supxlabel()

@@ -6,6 +6,8 @@ from hypothesis import strategies as st
 
 import cuelab
 from cuelab import InputError, Study
+from cuelab.environments.cohort import plan
+from cuelab.environments.limits import work_of
 from cuelab.protocols import library
 
 

@@ -116,3 +116,8 @@ def test_each_subject_has_its_own_number_of_particles():
     counts = [len(result.subject(number=n).particles()["A"]) for n in range(1, 6)]
     assert counts == result.subjects["learner.particles"].tolist()
     assert len(set(counts)) > 1
+
+
+def test_a_choice_describes_a_setting_of_zero():
+    assert "none 0" in cuelab.Choice(none=0).described
+    assert "none" not in cuelab.Choice().described

@@ -8,7 +8,6 @@ from cuelab import InputError, Study, Subject, simulate
 from cuelab.learners.realtime import representations
 from cuelab.learners.realtime.kalman_td import KalmanTD
 from cuelab.learners.realtime.td import TD
-from cuelab.learners.trials import Presentation
 
 BOTH = pytest.mark.parametrize("kind", [TD, KalmanTD])
 FORMS = ["serial-compound", "microstimuli", "presence"]
@@ -174,12 +173,8 @@ def test_a_configural_cue_solves_negative_patterning():
 
 
 @BOTH
-def test_a_prediction_is_the_mean_of_the_time_course(kind):
+def test_a_weight_is_the_prediction_for_its_cue(kind):
     subject = Subject(kind(representation="microstimuli")).learn("5B>A+")
-    belief = subject.mind.belief
-    nothing = np.zeros((1, 1))
-    trial = Presentation(belief.layout, np.zeros(1, int), nothing, nothing == 0, np.zeros(1, bool))
-    assert belief.time_course(trial)[0, 0, 10:].mean() == pytest.approx(belief.predict(trial)[0, 0])
     assert subject.weights()["A"] == pytest.approx(subject.probe("A"))
 
 
