@@ -35,9 +35,10 @@ def load_plugin(path: Path) -> None:
     _LOADED.append(module)
 
 
-def _load_all(paths: list[Path] | None) -> None:
+def _load_all(paths: list[Path] | None) -> list[Path]:
     for path in paths or ():
         load_plugin(path)
+    return paths or []  # which Typer takes for the option's value
 
 
 _Plugins = Annotated[
