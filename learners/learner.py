@@ -21,6 +21,8 @@ from cuelab.protocols.errors import InputError
 from cuelab.protocols.timing import Display
 from cuelab.protocols.trial import Trial
 
+RUNAWAY = 1e3  # standard outcomes: a weight past this has run away
+
 
 class Runaway(InputError):
     """A learner's parameters make it diverge. A fit steers round such values, and a run stops."""
@@ -91,6 +93,11 @@ class Learner(Part, ABC):
         """Every learner's class, by name."""
         _import_every_family()
         return super().kinds()
+
+    @classmethod
+    def tuning_remarks(cls, name: str) -> list[str]:
+        """What a table of scores must say of this learner, which it calls `name`."""
+        return [f"{name} was tuned on {cls.tuned_on}, which flatters it."] if cls.tuned_on else []
 
     def new_belief(self, layout: Layout, stream: Stream) -> Belief[Any]:
         """A new belief over `layout`, for the subjects that `stream` has keys for."""

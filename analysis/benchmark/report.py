@@ -178,8 +178,7 @@ def benchmark(
     studies = under_each(load("A+", {"species": "rat"}), learners or USUAL)
     scores, cells, remarks = [], [], []
     for name, study in studies.items():
-        if study.learner.tuned_on:
-            remarks.append(f"{name} was tuned on {study.learner.tuned_on}, which flatters it.")
+        remarks += study.learner.tuning_remarks(name)
         for experiment, model in _simulate(study.learner, seed):
             where = {"learner": name, "track": experiment.track, "experiment": experiment.name}
             verdict = {"score": 0.0, "shown": False, "clearly": False}

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from cuelab.analysis.fitting.histories import Histories
+from cuelab.analysis.fitting.surface import run_starts
 from cuelab.environments.tasks import Task
 from cuelab.learners.streams import Array
 
@@ -59,11 +60,6 @@ class Moments(NamedTuple):
         return cls(*(histories.over_measures(moment.reshape(shape)) for moment in each))
 
 
-def _firsts(numbers: Array) -> Array:
-    """Where each run of equal `numbers` starts."""
-    return np.flatnonzero(np.diff(numbers, prepend=-1))
-
-
 class Scoring(ABC):
     """Turns predictions into the independent terms of a log likelihood.
 
@@ -101,7 +97,7 @@ class ExactScoring(Scoring):
         self.points = trials["measure"].to_numpy()[distinct]
         self.weights = nodes.weights
         self.person = trials["person"].to_numpy()
-        self.compounds = _firsts(trials.groupby(["person", "compound"]).ngroup().to_numpy())
+        self.compounds = run_starts(trials.groupby(["person", "compound"]).ngroup().to_numpy())
         if len(self.weights) > 1:
             self.person = self.person[self.compounds]
 
@@ -149,9 +145,9 @@ class NormalScoring(Scoring):
         self.trials = rows["trials"].to_numpy()
         self.at = (rows["measure"] * len(histories.schedule.outcomes) + rows["outcome"]).to_numpy()
         term = rows.groupby(["person", "compound", "outcome"]).ngroup().to_numpy()
-        self.firsts = _firsts(term)
+        self.firsts = run_starts(term)
         self.person = rows["person"].to_numpy()[self.firsts]
-        self.people = _firsts(rows["person"].to_numpy())
+        self.people = run_starts(rows["person"].to_numpy())
         self.squares = np.bincount(term[alike], squares)
         self.responses = np.bincount(term[alike], known)
         self.log_weights = np.bincount(term[alike], np.log(weight / known))

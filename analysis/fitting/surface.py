@@ -14,6 +14,11 @@ from cuelab.learners.streams import Array
 IMPOSSIBLE = -1e12  # the log likelihood of a term for which the learner makes no prediction
 
 
+def run_starts(numbers: Array) -> Array:
+    """Where each run of equal `numbers` starts."""
+    return np.flatnonzero(np.diff(numbers, prepend=-1))
+
+
 class Slopes(NamedTuple):
     """Each independent term of a log likelihood at some sets, and its gradient."""
 
@@ -46,8 +51,7 @@ class Surface:
 
     def by_subject(self, terms: Array) -> Array:
         """Sum `terms[..., term]` into `[..., subject]`."""
-        firsts = np.flatnonzero(np.diff(self.subject, prepend=-1))
-        return np.asarray(np.add.reduceat(terms, firsts, axis=-1))
+        return np.asarray(np.add.reduceat(terms, run_starts(self.subject), axis=-1))
 
     def __call__(self, sets: Array) -> Array:
         """`[set, subject]`: the log likelihood of each subject's responses under `sets`."""

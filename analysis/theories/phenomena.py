@@ -143,8 +143,8 @@ class Scoreboard(Findings):
         tables = _named(board) if len(board.columns) <= MOST_NAMED else _lettered(board)
         remarks = []
         for kind, learner in Learner.kinds().items():
-            if learner.tuned_on and kind in board.columns:
-                remarks.append(f"{kind} was tuned on {learner.tuned_on}, which flatters it.")
+            if kind in board.columns:
+                remarks += learner.tuning_remarks(kind)
         refused = self.table[self.table["verdict"] == "refused"].drop_duplicates("learner")
         for row in refused.to_dict("records"):
             remarks.append(f"{row['learner']} refused {row['phenomenon']}: {row['reason']}")

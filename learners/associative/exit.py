@@ -7,10 +7,9 @@ import attrs
 import numpy as np
 
 from cuelab.learners.associative.patterns import Patterns, most_patterns
-from cuelab.learners.associative.strengths import RUNAWAY
 from cuelab.learners.belief import Belief
 from cuelab.learners.layout import Layout
-from cuelab.learners.learner import Cost, Learner, Runaway
+from cuelab.learners.learner import RUNAWAY, Cost, Learner, Runaway
 from cuelab.learners.parameters import ByCue, Number, number, shaped
 from cuelab.learners.state import State, Trace, Variable
 from cuelab.learners.streams import Array

@@ -11,13 +11,11 @@ import numpy as np
 
 from cuelab.learners.belief import Belief
 from cuelab.learners.layout import Layout
-from cuelab.learners.learner import Cost, Learner, Runaway
+from cuelab.learners.learner import RUNAWAY, Cost, Learner, Runaway
 from cuelab.learners.parameters import ByCue, Number, for_cue, number, shaped
 from cuelab.learners.state import State, Trace, Variable
 from cuelab.learners.streams import Array
 from cuelab.learners.trials import Presentation, Trials
-
-RUNAWAY = 1e3
 
 
 @attrs.frozen(eq=False)

@@ -6,12 +6,10 @@ import attrs
 import numpy as np
 
 from cuelab.learners.layout import Layout
-from cuelab.learners.learner import Cost, Runaway
+from cuelab.learners.learner import RUNAWAY, Cost, Runaway
 from cuelab.learners.parameters import ByCue, Number, number
 from cuelab.learners.realtime.values import RealTime, Values
 from cuelab.learners.trials import Presentation
-
-RUNAWAY = 1e3
 
 
 class TracedValues(Values["TD"]):
